@@ -1,0 +1,110 @@
+import {
+  DeleteNetworkInterfaceCommand,
+  DeleteSecurityGroupCommand,
+  EC2Client,
+  RevokeSecurityGroupIngressCommand,
+  type SecurityGroup,
+} from '@aws-sdk/client-ec2';
+import type { StageRun } from '../engine/stage.js';
+import { absentOn, SlipwayError } from '../support/errors.js';
+import { MINUTE, NotYet, waitFor } from '../support/wait.js';
+import { UID_TAG } from '../terraform/part.js';
+import { listInterfaces, listSecurityGroups } from './ec2.js';
+import type { AwsSession } from './session.js';
+import { fromTagList } from './tags.js';
+
+/** What proves that a resource belongs to a cluster. A similar name never does. */
+export interface Ownership {
+  /** Any one of these tags. */
+  tags: [key: string, value: string][];
+  /** Groups that carried such a tag while the cluster lived; the uninstaller may strip it. */
+  groupIds: string[];
+}
+
+const hasProof = (tags: Record<string, string>, ownership: Ownership): boolean =>
+  ownership.tags.some(([key, value]) => tags[key] === value);
+
+export async function clusterGroups(aws: AwsSession, vpcId: string, ownership: Ownership): Promise<SecurityGroup[]> {
+  const groups = await listSecurityGroups(aws, { 'vpc-id': vpcId });
+  return groups.filter(
+    (group) =>
+      group.GroupName !== 'default' &&
+      (ownership.groupIds.includes(group.GroupId ?? '') || hasProof(fromTagList(group.Tags), ownership)),
+  );
+}
+
+/** Deletes the interfaces and security groups that a removed cluster left in its VPC. */
+export async function sweepLeftovers(
+  aws: AwsSession,
+  vpcId: string,
+  ownership: Ownership,
+  run: StageRun,
+): Promise<void> {
+  const ec2 = aws.client(EC2Client);
+  await waitFor({ ...run, what: 'what the cluster left in the VPC to go', timeoutMs: 10 * MINUTE }, async () => {
+    const [groups, interfaces] = await Promise.all([
+      clusterGroups(aws, vpcId, ownership),
+      listInterfaces(aws, { 'vpc-id': vpcId }),
+    ]);
+    const stuck: string[] = [];
+    for (const { NetworkInterfaceId = '', Status, TagSet } of interfaces) {
+      if (!hasProof(fromTagList(TagSet), ownership)) continue;
+      if (Status !== 'available') stuck.push(NetworkInterfaceId);
+      else
+        await ec2
+          .send(new DeleteNetworkInterfaceCommand({ NetworkInterfaceId }))
+          .catch(absentOn('InvalidNetworkInterfaceID.NotFound'));
+    }
+    // Groups that name each other cannot be deleted in any order.
+    for (const { GroupId, IpPermissions = [] } of groups) {
+      if (IpPermissions.length > 0)
+        await ec2
+          .send(new RevokeSecurityGroupIngressCommand({ GroupId, IpPermissions }))
+          .catch(absentOn('InvalidGroup.NotFound', 'InvalidPermission.NotFound'));
+    }
+    for (const { GroupId = '' } of groups) {
+      const deleted = await ec2
+        .send(new DeleteSecurityGroupCommand({ GroupId }))
+        .catch(absentOn('InvalidGroup.NotFound', 'DependencyViolation'));
+      if (!deleted) stuck.push(GroupId);
+    }
+    return stuck.length > 0 ? new NotYet(`${stuck.join(', ')} still in use`) : true;
+  });
+}
+
+/** OpenTofu would retry for 20 minutes to delete a VPC that others still use, so this names them first. */
+export async function refuseIfBlocked(aws: AwsSession, vpcId: string, uid: string, run: StageRun): Promise<void> {
+  await waitFor({ ...run, what: 'AWS to release its interfaces', timeoutMs: 10 * MINUTE }, async () => {
+    const [groups, interfaces] = await Promise.all([
+      listSecurityGroups(aws, { 'vpc-id': vpcId }),
+      listInterfaces(aws, { 'vpc-id': vpcId }),
+    ]);
+    const ours = groups.filter((group) => fromTagList(group.Tags)[UID_TAG] === uid && group.GroupName !== 'default');
+    const foreignGroups = groups.filter((group) => group.GroupName !== 'default' && !ours.includes(group));
+    const foreign = interfaces.filter(
+      ({ InterfaceType, Description = '', Groups = [] }) =>
+        !/^nat_?gateway$/i.test(InterfaceType ?? '') &&
+        !Description.startsWith('Interface for NAT Gateway') &&
+        !Groups.some(({ GroupId }) => ours.some((group) => group.GroupId === GroupId)),
+    );
+    const blockers = [
+      ...foreignGroups.map((group) => `security group ${group.GroupId} (${group.GroupName})`),
+      ...foreign
+        .filter((item) => !item.RequesterManaged)
+        .map((item) => `network interface ${item.NetworkInterfaceId} (${item.Description || 'no description'})`),
+    ];
+    if (blockers.length > 0) {
+      throw new SlipwayError(
+        'vpc-in-use',
+        `The VPC ${vpcId} still holds things that are not provably this cluster's: ${blockers.join(', ')}.`,
+        {
+          hint: 'Slipway has left them and the network alone. Remove them, then run "slipway down" again.',
+        },
+      );
+    }
+    // A deleted load balancer's interfaces linger for a few minutes.
+    return foreign.length > 0
+      ? new NotYet(foreign.map((item) => `${item.NetworkInterfaceId} (${item.Description})`).join(', '))
+      : true;
+  });
+}

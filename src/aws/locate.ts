@@ -1,0 +1,206 @@
+import { CloudWatchLogsClient, ListTagsForResourceCommand } from '@aws-sdk/client-cloudwatch-logs';
+import {
+  DescribeAddressesCommand,
+  EC2Client,
+  paginateDescribeFlowLogs,
+  paginateDescribeInstances,
+  paginateDescribeInternetGateways,
+  paginateDescribeNatGateways,
+  paginateDescribeSecurityGroupRules,
+  type Tag,
+} from '@aws-sdk/client-ec2';
+import {
+  GetInstanceProfileCommand,
+  GetOpenIDConnectProviderCommand,
+  GetRolePolicyCommand,
+  IAMClient,
+} from '@aws-sdk/client-iam';
+import { DescribeKeyCommand, KMSClient, ListResourceTagsCommand, paginateListKeys } from '@aws-sdk/client-kms';
+import pLimit from 'p-limit';
+import { absentOn } from '../support/errors.js';
+import { ADDRESS_TAG, addressTag, UID_TAG } from '../terraform/part.js';
+import type { Locate } from '../terraform/recovery.js';
+import { listEndpoints, listRouteTables, listSecurityGroups, listSubnets, listVpcs } from './ec2.js';
+import { attachedPolicies, findRole, noSuchEntity } from './roles.js';
+import type { AwsSession } from './session.js';
+import { allPages, filters, fromTagList } from './tags.js';
+
+interface Candidate {
+  /** As `import` takes it. */
+  id: string | undefined;
+  tags: Record<string, string>;
+}
+
+type Lister = (aws: AwsSession, ours: Record<string, string>) => Promise<Candidate[]>;
+
+const tagged = <T extends { Tags?: Tag[] }>(items: T[], id: keyof T): Candidate[] =>
+  items.map((item) => ({ id: item[id] as string, tags: fromTagList(item.Tags) }));
+const ec2 = (aws: AwsSession): { client: EC2Client } => ({ client: aws.client(EC2Client) });
+const alive = (state: string | undefined): boolean => !/^(delet|terminated|shutting-down|failed)/i.test(state ?? '');
+
+/** Types that have no name. All that carry the cluster's uid are listed, and told apart by their address tag. */
+const BY_TAGS: Record<string, Lister> = {
+  aws_vpc: async (aws, ours) => tagged(await listVpcs(aws, ours), 'VpcId'),
+  aws_subnet: async (aws, ours) => tagged(await listSubnets(aws, ours), 'SubnetId'),
+  aws_route_table: async (aws, ours) => tagged(await listRouteTables(aws, ours), 'RouteTableId'),
+  aws_security_group: async (aws, ours) => tagged(await listSecurityGroups(aws, ours), 'GroupId'),
+  aws_vpc_security_group_egress_rule: async (aws, ours) =>
+    tagged(
+      await allPages(
+        paginateDescribeSecurityGroupRules(ec2(aws), { Filters: filters(ours) }),
+        (page) => page.SecurityGroupRules,
+      ),
+      'SecurityGroupRuleId',
+    ),
+  aws_vpc_endpoint: async (aws, ours) =>
+    tagged(
+      (await listEndpoints(aws, ours)).filter((endpoint) => alive(endpoint.State)),
+      'VpcEndpointId',
+    ),
+  aws_internet_gateway: async (aws, ours) =>
+    tagged(
+      await allPages(
+        paginateDescribeInternetGateways(ec2(aws), { Filters: filters(ours) }),
+        (page) => page.InternetGateways,
+      ),
+      'InternetGatewayId',
+    ),
+  aws_eip: async (aws, ours) =>
+    tagged(
+      (await aws.client(EC2Client).send(new DescribeAddressesCommand({ Filters: filters(ours) }))).Addresses ?? [],
+      'AllocationId',
+    ),
+  aws_nat_gateway: async (aws, ours) =>
+    tagged(
+      await allPages(paginateDescribeNatGateways(ec2(aws), { Filter: filters(ours) }), (page) =>
+        page.NatGateways?.filter((gateway) => alive(gateway.State)),
+      ),
+      'NatGatewayId',
+    ),
+  aws_flow_log: async (aws, ours) =>
+    tagged(
+      await allPages(paginateDescribeFlowLogs(ec2(aws), { Filter: filters(ours) }), (page) => page.FlowLogs),
+      'FlowLogId',
+    ),
+  aws_instance: async (aws, ours) => {
+    const reservations = await allPages(
+      paginateDescribeInstances(ec2(aws), { Filters: filters(ours) }),
+      (page) => page.Reservations,
+    );
+    return tagged(
+      reservations
+        .flatMap((reservation) => reservation.Instances ?? [])
+        .filter((instance) => alive(instance.State?.Name)),
+      'InstanceId',
+    );
+  },
+  aws_kms_key: listKeys,
+};
+
+/** KMS has no filter, and its tagging index lags, so every key is asked. Those closed to us are not ours. */
+async function listKeys(aws: AwsSession): Promise<Candidate[]> {
+  const client = aws.client(KMSClient);
+  const keys = await allPages(paginateListKeys({ client }, {}), (page) => page.Keys);
+  return pLimit(8).map(keys, async ({ KeyId }) => {
+    const listed = await client
+      .send(new ListResourceTagsCommand({ KeyId }))
+      .catch(absentOn('AccessDeniedException', 'NotFoundException'));
+    const tags = Object.fromEntries((listed?.Tags ?? []).map(({ TagKey = '', TagValue = '' }) => [TagKey, TagValue]));
+    const doomed =
+      UID_TAG in tags &&
+      (await client.send(new DescribeKeyCommand({ KeyId }))).KeyMetadata?.KeyState === 'PendingDeletion';
+    return { id: doomed ? undefined : KeyId, tags };
+  });
+}
+
+/** Types that have a name. Someone else may have used it, so the tags must agree too. */
+const BY_NAME: Record<string, (aws: AwsSession, name: string) => Promise<Candidate | undefined>> = {
+  aws_iam_role: async (aws, name) => ({ id: name, tags: fromTagList((await findRole(aws, name))?.Tags) }),
+  aws_iam_instance_profile: async (aws, name) => {
+    const found = await aws
+      .client(IAMClient)
+      .send(new GetInstanceProfileCommand({ InstanceProfileName: name }))
+      .catch(noSuchEntity);
+    return { id: name, tags: fromTagList(found?.InstanceProfile?.Tags) };
+  },
+  aws_iam_openid_connect_provider: async (aws, issuer) => {
+    const id = `arn:${aws.partition}:iam::${aws.account}:oidc-provider/${issuer}`;
+    const found = await aws
+      .client(IAMClient)
+      .send(new GetOpenIDConnectProviderCommand({ OpenIDConnectProviderArn: id }))
+      .catch(noSuchEntity);
+    return { id, tags: fromTagList(found?.Tags) };
+  },
+  aws_cloudwatch_log_group: async (aws, name) => {
+    const resourceArn = `arn:${aws.partition}:logs:${aws.region}:${aws.account}:log-group:${name}`;
+    const found = await aws
+      .client(CloudWatchLogsClient)
+      .send(new ListTagsForResourceCommand({ resourceArn }))
+      .catch(absentOn('ResourceNotFoundException'));
+    return { id: name, tags: found?.tags ?? {} };
+  },
+};
+
+/** Types that take no tags. They are ours because their parents are. */
+const BY_PARENT: Record<
+  string,
+  (aws: AwsSession, parents: string[], name: string) => Promise<string | false | undefined>
+> = {
+  aws_route: async (aws, [table = ''], destination) => {
+    const [found] = await listRouteTables(aws, { 'route-table-id': table });
+    return found?.Routes?.some((route) => route.DestinationCidrBlock === destination) && `${table}_${destination}`;
+  },
+  aws_route_table_association: async (aws, [subnet = '', table = '']) => {
+    const [found] = await listRouteTables(aws, { 'route-table-id': table });
+    return found?.Associations?.some((association) => association.SubnetId === subnet) && `${subnet}/${table}`;
+  },
+  aws_iam_role_policy_attachment: async (aws, [role = ''], policy) =>
+    (await attachedPolicies(aws, role)).includes(policy) && `${role}/${policy}`,
+  aws_iam_role_policy: async (aws, [role = ''], name) =>
+    (await aws
+      .client(IAMClient)
+      .send(new GetRolePolicyCommand({ RoleName: role, PolicyName: name }))
+      .catch(noSuchEntity)) && `${role}:${name}`,
+  aws_kms_alias: async (aws, [key], name) => {
+    const found = await aws
+      .client(KMSClient)
+      .send(new DescribeKeyCommand({ KeyId: name }))
+      .catch(absentOn('NotFoundException'));
+    return found?.KeyMetadata?.KeyId === key && name;
+  },
+  // These make nothing of their own, so "creating" them again is harmless.
+  aws_default_security_group: async () => undefined,
+  aws_ec2_instance_state: async () => undefined,
+};
+
+/** Every type that a part uses must be here; a test holds the parts to this. */
+export const LOCATABLE_TYPES: string[] = [BY_TAGS, BY_NAME, BY_PARENT].flatMap(Object.keys);
+
+export function locateOnAws(aws: AwsSession, uid: () => string): Locate {
+  return async (wanted) => {
+    const lists = new Map<string, Promise<Candidate[]>>();
+    const ids = new Map<string, Promise<string | false | undefined>>();
+    const limit = pLimit(4);
+    const listOnce = (type: string, list: Lister): Promise<Candidate[]> => {
+      if (!lists.has(type)) lists.set(type, limit(list, aws, { [`tag:${UID_TAG}`]: uid() }));
+      return lists.get(type) as Promise<Candidate[]>;
+    };
+    const find = async ({
+      address,
+      type,
+      name = '',
+      parents,
+    }: (typeof wanted)[number]): Promise<string | false | undefined> => {
+      const isOurs = (candidate?: Candidate): boolean =>
+        candidate?.tags[UID_TAG] === uid() && candidate.tags[ADDRESS_TAG] === addressTag(address) && !!candidate.id;
+      const [list, byName, byParent] = [BY_TAGS[type], BY_NAME[type], BY_PARENT[type]];
+      if (list) return (await listOnce(type, list)).find(isOurs)?.id;
+      if (byName) return [await limit(byName, aws, name)].find(isOurs)?.id;
+      const parentIds = await Promise.all(parents.map(async (parent) => ids.get(parent)));
+      return byParent && parentIds.every((id) => typeof id === 'string') && limit(byParent, aws, parentIds, name);
+    };
+    for (const resource of wanted) ids.set(resource.address, find(resource));
+    const found = await Promise.all([...ids].map(async ([address, id]) => [address, await id] as const));
+    return Object.fromEntries(found.flatMap(([address, id]) => (id ? [[address, id]] : [])));
+  };
+}

@@ -1,0 +1,60 @@
+import { template, type Value } from '../../terraform/expression.js';
+import { Part } from '../../terraform/part.js';
+import { type AwsSpec, isKeyArn } from '../fields.js';
+import { partitionOf } from '../partition.js';
+import { logGroupPrefix } from './data.js';
+import { policy } from './iam.js';
+import { ACCOUNT_ID, CLUSTER_KEY, INFRASTRUCTURE_KEY } from './sources.js';
+
+export const USE_KEY = ['kms:Encrypt', 'kms:Decrypt', 'kms:ReEncrypt*', 'kms:GenerateDataKey*', 'kms:DescribeKey'];
+
+/** What a platform needs of the cluster key. */
+export interface ClusterKeyUse {
+  tags: Record<string, string>;
+  statements: (part: Part) => Value[];
+}
+
+export function keysPart(spec: AwsSpec, clusterUse: ClusterKeyUse): Part {
+  const part = new Part('keys', 'it encrypts logs, volumes or snapshots that are kept');
+  const partition = partitionOf(spec.region);
+
+  const key = (name: keyof AwsSpec['encryption'], { tags, statements }: ClusterKeyUse): Value => {
+    const setting = spec.encryption[name];
+    if (setting !== 'create') return isKeyArn(setting) ? setting : null;
+    const root = template`arn:${partition}:iam::${part.input(ACCOUNT_ID)}:root`;
+    const account = { Sid: 'Account', Effect: 'Allow', Principal: { AWS: root }, Action: 'kms:*', Resource: '*' };
+    const settings = {
+      description: `The ${name} key of ${spec.name}`,
+      enable_key_rotation: true,
+      deletion_window_in_days: 30,
+      policy: part.json(`${name}_policy`, policy(account, ...statements(part))),
+    };
+    const resource = part.resource('aws_kms_key', name, settings, { tags, vital: true });
+    const alias = `alias/slipway/${spec.name}/${name}`;
+    part.resource(
+      'aws_kms_alias',
+      name,
+      { name: alias, target_key_id: resource.id },
+      { tags: false, name: alias, parents: [resource] },
+    );
+    return resource.arn;
+  };
+
+  const logs = (): Value[] => [
+    {
+      Sid: 'Logs',
+      Effect: 'Allow',
+      Principal: { Service: `logs.${spec.region}.amazonaws.com` },
+      Action: USE_KEY,
+      Resource: '*',
+      Condition: {
+        ArnLike: {
+          'kms:EncryptionContext:aws:logs:arn': template`arn:${partition}:logs:${spec.region}:${part.input(ACCOUNT_ID)}:log-group:${logGroupPrefix(spec)}*`,
+        },
+      },
+    },
+  ];
+  part.output(CLUSTER_KEY, key('cluster', clusterUse));
+  part.output(INFRASTRUCTURE_KEY, key('infrastructure', { tags: {}, statements: logs }));
+  return part;
+}

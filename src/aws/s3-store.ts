@@ -1,0 +1,85 @@
+import { DeleteObjectCommand, GetObjectCommand, PutObjectCommand, S3Client } from '@aws-sdk/client-s3';
+import type { Work } from '../engine/stage.js';
+import { type Backend, conflict, type Store, type Stored } from '../engine/store.js';
+import { absentOn } from '../support/errors.js';
+import type { AwsSession } from './session.js';
+import { defaultStateBucket, explainDenial, inspectBucket } from './state-bucket.js';
+
+// S3 answers 404 where If-Match finds no object, and 409 where two conditional writes meet.
+const LOST_RACE = ['PreconditionFailed', 'ConditionalRequestConflict', 'NoSuchKey'];
+
+/** State in a bucket. Every call names the expected owner, since anyone can make a bucket of a guessable name. */
+export class S3Store implements Store {
+  readonly location: string;
+  readonly #s3: S3Client;
+  readonly #bucket: { Bucket: string; ExpectedBucketOwner: string };
+
+  constructor(
+    private readonly aws: AwsSession,
+    private readonly chosenBucket: string | undefined,
+    private readonly tags: Record<string, string>,
+  ) {
+    this.#s3 = aws.client(S3Client);
+    this.#bucket = { Bucket: chosenBucket ?? defaultStateBucket(aws), ExpectedBucketOwner: aws.account };
+    this.location = `s3://${this.#bucket.Bucket}`;
+  }
+
+  inspect(): Promise<Work & { exists: boolean }> {
+    return inspectBucket(this.aws, this.#bucket, this.chosenBucket !== undefined, this.tags);
+  }
+
+  async get(Key: string): Promise<Stored | undefined> {
+    const command = new GetObjectCommand({ ...this.#bucket, Key });
+    let now = Date.now();
+    command.middlewareStack.add(
+      (next) => async (args) => {
+        const result = await next(args);
+        now = Date.parse((result.response as { headers: Record<string, string> }).headers.date ?? '') || now;
+        return result;
+      },
+      { step: 'deserialize' },
+    );
+    const object = await this.#s3
+      .send(command)
+      .catch(absentOn('NoSuchKey', 'NoSuchBucket'))
+      .catch(explainDenial(this.#bucket));
+    if (!object?.Body) return undefined;
+    return {
+      text: await object.Body.transformToString(),
+      version: object.ETag ?? '',
+      ageMs: now - Number(object.LastModified),
+    };
+  }
+
+  async put(Key: string, Body: string, version: string | undefined): Promise<string> {
+    const condition = version === undefined ? { IfNoneMatch: '*' } : { IfMatch: version };
+    const written = await this.#s3
+      .send(new PutObjectCommand({ ...this.#bucket, Key, Body, ContentType: 'application/json', ...condition }))
+      .catch(absentOn(...LOST_RACE));
+    if (written) return written.ETag ?? '';
+    // A retry of a write whose reply was lost fails its condition against itself.
+    const current = await this.get(Key);
+    if (current?.text === Body) return current.version;
+    throw conflict(Key);
+  }
+
+  async delete(Key: string, IfMatch: string): Promise<void> {
+    const deleted = await this.#s3
+      .send(new DeleteObjectCommand({ ...this.#bucket, Key, IfMatch }))
+      .catch(absentOn(...LOST_RACE));
+    if (!deleted && (await this.get(Key))) throw conflict(Key);
+  }
+
+  backend(key: string): Backend {
+    const remove = async (Key: string): Promise<void> => {
+      await this.#s3.send(new DeleteObjectCommand({ ...this.#bucket, Key }));
+    };
+    const { region, account } = this.aws;
+    return {
+      // No `encrypt`: it would ask for S3's own key over the bucket's default, which may be the user's.
+      block: { s3: { bucket: this.#bucket.Bucket, key, region, use_lockfile: true, allowed_account_ids: [account] } },
+      unlock: () => remove(`${key}.tflock`),
+      remove: () => remove(key),
+    };
+  }
+}

@@ -1,0 +1,40 @@
+import { readFileSync, statSync } from 'node:fs';
+import { codeFrameColumns } from '@babel/code-frame';
+import { type Finding, maskUrlPasswords } from '../index.js';
+import { type Colors, plain } from './terminal.js';
+
+/** Findings about a whole file, whose contents would not help. */
+const NO_FRAME = new Set(['file-too-large', 'encoding', 'empty-file']);
+const WIDEST_LINE = 200;
+
+export function formatFindings(findings: Finding[], colors: Colors): string {
+  const sources = new Map<string, string[] | undefined>();
+  const blocks = findings.map((finding) => {
+    const { severity, rule, file, line, column, message, hint } = finding;
+    if (!sources.has(file) && !NO_FRAME.has(rule)) sources.set(file, readLines(file));
+    const label = (severity === 'error' ? colors.red : colors.yellow)(colors.bold(severity));
+    const head = `${colors.bold(plain(`${file}:${line}:${column}`))}: ${label} ${colors.dim(`[${rule}]`)} ${plain(message)}`;
+    const aboutRun = finding.path === '' && line === 1 && column === 1;
+    const lines = NO_FRAME.has(rule) || aboutRun ? undefined : sources.get(file);
+    return [head, lines && frame(lines, finding), `  ${colors.cyan('Fix:')} ${plain(hint)}`].filter(Boolean).join('\n');
+  });
+  return blocks.join('\n\n');
+}
+
+function readLines(file: string): string[] | undefined {
+  try {
+    return statSync(file).isFile() ? new TextDecoder().decode(readFileSync(file)).split(/\r?\n/) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Only the one line is shown, since its neighbours may hold a secret that somebody has typed in. */
+function frame(lines: string[], { line, column }: Finding): string | undefined {
+  const text = lines[line - 1];
+  if (text === undefined || text.length > WIDEST_LINE) return undefined;
+  const masked = maskUrlPasswords(plain(text)).replace(/((?:password|secret|token)["']?\s*:\s+)[^\s{].*/i, '$1***');
+  const length = /^("[^"]*"|'[^']*'|[^\s,\]}]*?(?=:?(\s|$)|[,\]}]))/.exec(masked.slice(column - 1))?.[0].length ?? 1;
+  const location = { start: { line, column }, end: { line, column: column + Math.max(length, 1) } };
+  return codeFrameColumns(`${'\n'.repeat(line - 1)}${masked}`, location, { linesAbove: 0, linesBelow: 0 });
+}

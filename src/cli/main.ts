@@ -1,0 +1,163 @@
+#!/usr/bin/env node
+import { readFileSync } from 'node:fs';
+import { Command, CommanderError } from '@commander-js/extra-typings';
+import { load, SlipwayError } from '../index.js';
+import { runCheck, runDoctor, runRender, runSchema } from './offline.js';
+import { EXIT, type Outcome, type Output, printFailure, printOutcome } from './outcome.js';
+
+// Commands that need more than a file are imported when they run, so that the others start fast.
+const online = (): Promise<typeof import('./online.js')> => import('./online.js');
+const sandbox = (): Promise<typeof import('./sandbox.js')> => import('./sandbox.js');
+
+const args = process.argv.slice(2);
+const own = args.includes('--') ? args.slice(0, args.indexOf('--')) : args;
+// Read before parsing, so that a usage error is a JSON document too.
+const output: Output = { json: own.includes('--json'), fields: {}, shown: new Set() };
+const { version } = JSON.parse(readFileSync(new URL('../package.json', import.meta.url), 'utf8')) as {
+  version: string;
+};
+
+const program = new Command('slipway')
+  .description('Builds, changes and removes locked-down OpenShift clusters from one YAML file.')
+  .version(version)
+  .option('--json', 'write exactly one JSON document to standard output')
+  .option('--sandbox', 'rehearse against the sandbox on this machine, starting it if need be')
+  .configureHelp({ showGlobalOptions: true })
+  .configureOutput({ outputError: (text, write) => (output.json ? undefined : write(text)) })
+  .exitOverride();
+
+const finish = async (outcome: Outcome | undefined | Promise<Outcome | undefined>): Promise<void> => {
+  const result = await outcome;
+  if (result) await printOutcome(output, result);
+};
+
+/** Before a command that reaches a cloud. A bad file is refused before a sandbox is started for it. */
+async function prepare(file: string | undefined, fields: object = {}): Promise<void> {
+  output.fields = fields;
+  if (!program.opts().sandbox) return;
+  if (file !== undefined) load(file);
+  await (await sandbox()).enterSandbox();
+}
+
+const collect = (value: string, earlier: string[] = []): string[] => [...earlier, ...value.split(',')];
+const FILE = ['<file>', 'a cluster file'] as const;
+const ONLY = ['--only <stage>', 'just this stage; may be repeated', collect] as const;
+
+program
+  .command('check')
+  .description('report every problem in cluster files, offline')
+  .argument('<paths...>', 'cluster files, or folders of them')
+  .option('--against <old>', 'also check that the cluster of this earlier file can become the new one in place')
+  .action((paths, { against }) => finish(runCheck(output, paths, against)));
+
+program
+  .command('render')
+  .description('write the Terraform, OCM requests and manifests that up would apply, offline')
+  .argument(...FILE)
+  .requiredOption('--out <dir>', 'the folder to write to')
+  .action((file, { out }) => finish(runRender(file, out)));
+
+program
+  .command('plan')
+  .description('show what up would change, drift included')
+  .argument(...FILE)
+  .option('--out <plan>', 'save the plan for up --plan')
+  .option(...ONLY)
+  .option('--exit-code', 'exit with 3 if there are changes')
+  .action(async (file, flags) => {
+    await prepare(file, { changes: [] });
+    await finish((await online()).runPlan(output, file, flags));
+  });
+
+program
+  .command('up')
+  .description('build the cluster, or bring it into line with its file')
+  .argument(...FILE)
+  .option('-y, --yes', 'do not ask')
+  .option('--plan <plan>', 'make only the changes of this saved plan, or exit with 3')
+  .option(...ONLY)
+  .option('--allow-delete', 'with --yes, allow the removal of a pool')
+  .action(async (file, flags) => {
+    await prepare(file, { changes: [] });
+    await finish((await online()).runUp(output, file, { ...flags, ...program.opts() }));
+  });
+
+program
+  .command('down')
+  .description('remove the cluster, and keep its data')
+  .argument(...FILE)
+  .option('-y, --yes', 'do not ask')
+  .option('--delete-data', 'also delete logs, volumes, snapshots and the keys that encrypt them')
+  .action(async (file, flags) => {
+    await prepare(file, { changes: [] });
+    await finish((await online()).runDown(output, file, flags));
+  });
+
+program
+  .command('status')
+  .description("show the cluster's health; exit with 3 if it is not healthy")
+  .argument(...FILE)
+  .action(async (file) => {
+    await prepare(file);
+    await finish((await online()).runStatus(file));
+  });
+
+program
+  .command('connect')
+  .description('sign in to the cluster, through a tunnel where needed')
+  .argument(...FILE)
+  .argument('[command...]', 'after "--": a command to run with KUBECONFIG set')
+  .action(async (file, command) => {
+    await prepare(file);
+    await finish((await import('./connect.js')).runConnect(output, file, command));
+  });
+
+const rehearsal = program.command('sandbox').description('rehearse on this machine, with no cloud account');
+rehearsal
+  .command('start')
+  .description('start the sandbox, installing its programs on first use')
+  .action(async () => finish((await sandbox()).runSandboxStart()));
+rehearsal
+  .command('stop')
+  .description('stop the sandbox, and forget all that it holds')
+  .action(async () => finish((await sandbox()).runSandboxStop()));
+rehearsal
+  .command('env')
+  .description('print the variables that point any tool at the sandbox')
+  .action(async () => finish((await sandbox()).runSandboxEnv()));
+
+program
+  .command('schema')
+  .description('print the JSON Schema of the cluster file, for editors')
+  .action(() => finish(runSchema()));
+
+program
+  .command('doctor')
+  .description('look for missing programs and, given a file, test its credentials')
+  .argument('[file]', 'a cluster file')
+  .action(async (file) => {
+    await prepare(file);
+    await finish(runDoctor(file));
+  });
+
+// A reader that has gone away, such as `head`, must not end a run halfway.
+for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
+// The AWS SDK warns on every start that Node 20 is ageing.
+process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = 'true';
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (!(error instanceof CommanderError)) await printFailure(output, error);
+  else if (error.exitCode === 0) process.exitCode = EXIT.done;
+  else if (!output.json) process.exitCode = EXIT.input;
+  else
+    await printFailure(
+      output,
+      new SlipwayError(
+        'usage',
+        error.code === 'commander.help' ? 'A command is missing.' : error.message.replace(/^error: /, ''),
+        { kind: 'input' },
+      ),
+    );
+}

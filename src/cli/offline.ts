@@ -1,0 +1,40 @@
+import { check, doctor, render, schema } from '../index.js';
+import { EXIT, type Outcome, type Output, printFindings } from './outcome.js';
+import { colorsFor, count } from './terminal.js';
+import { formatChecks } from './views.js';
+
+export async function runCheck(output: Output, paths: string[], against: string | undefined): Promise<Outcome> {
+  const { ok, findings, files } = check(paths, { against });
+  if (!output.json) await printFindings(output, findings, process.stdout);
+  const colors = colorsFor(process.stdout);
+  const errors = findings.filter((finding) => finding.severity === 'error').length;
+  const tally =
+    findings.length === 0 ? 'no problems' : `${count(errors, 'error')}, ${count(findings.length - errors, 'warning')}`;
+  return {
+    exitCode: ok ? EXIT.done : EXIT.input,
+    findings,
+    fields: { files },
+    text: `${ok ? colors.green('✓') : colors.red('✗')} ${count(files.length, 'file')}: ${tally}`,
+  };
+}
+
+export async function runRender(file: string, out: string): Promise<Outcome> {
+  const { files, findings } = await render(file, { out });
+  const names = Object.keys(files).sort();
+  return { findings, fields: { files: names }, text: `Wrote ${count(names.length, 'file')} to ${out}` };
+}
+
+export function runSchema(): Outcome {
+  return { fields: { schema: schema() }, text: JSON.stringify(schema(), null, 2) };
+}
+
+export async function runDoctor(file: string | undefined): Promise<Outcome> {
+  const { ok, checks, findings } = await doctor(file);
+  const more = file ? '' : '\nGive a cluster file to test its credentials too.';
+  return {
+    exitCode: ok ? EXIT.done : EXIT.found,
+    findings,
+    fields: { checks },
+    text: `${formatChecks(checks, colorsFor(process.stdout))}${more}`,
+  };
+}

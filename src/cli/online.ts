@@ -1,0 +1,134 @@
+import { createInterface } from 'node:readline/promises';
+import { type ApplyOptions, down, type Plan, plan, type RunOptions, SlipwayError, status, up } from '../index.js';
+import { formatFindings } from './findings-view.js';
+import { EXIT, type Outcome, type Output } from './outcome.js';
+import { createProgress } from './progress.js';
+import { abortOnSignals } from './signals.js';
+import { colorsFor, duration, shellQuote, table } from './terminal.js';
+import { formatKept, formatPlan, formatStatus } from './views.js';
+
+/** Runs a command with live progress and Ctrl-C. `showPlan` prints the plan as soon as it is known. */
+async function withProgress<T>(
+  output: Output,
+  showPlan: boolean,
+  run: (options: Required<RunOptions>) => Promise<T>,
+): Promise<T> {
+  const progress = createProgress();
+  const { signal, release } = abortOnSignals();
+  const show = ({ changes, unchecked, findings }: Plan): void => {
+    progress.pause();
+    output.fields = { changes, unchecked };
+    if (!showPlan) return;
+    const colors = colorsFor(process.stderr);
+    for (const finding of findings) output.shown.add(finding);
+    process.stderr.write(
+      `${[formatFindings(findings, colors), formatPlan({ changes, unchecked, findings }, colors)].filter(Boolean).join('\n\n')}\n\n`,
+    );
+  };
+  try {
+    return await run({
+      signal,
+      onEvent: (event) => (event.type === 'plan' ? show(event.plan) : progress.onEvent(event)),
+    });
+  } finally {
+    progress.pause();
+    release();
+  }
+}
+
+function consent(yes: boolean | undefined, question: string, signal: AbortSignal): ApplyOptions['confirm'] {
+  return (
+    yes ||
+    (async (): Promise<boolean> => {
+      if (!process.stdin.isTTY)
+        throw new SlipwayError('usage', 'There is no terminal to ask on, so nothing was changed.', {
+          kind: 'input',
+          hint: 'Add --yes to agree to the plan.',
+        });
+      const prompt = createInterface({ input: process.stdin, output: process.stderr });
+      // Ctrl-C and Ctrl-D close the prompt without an answer.
+      const closed = new Promise<string>((resolve) => prompt.once('close', () => resolve('')));
+      const answer = await Promise.race([
+        prompt.question(`${question} Type "yes" to go on: `, { signal }).catch(() => ''),
+        closed,
+      ]);
+      prompt.close();
+      return /^y(es)?$/i.test(answer.trim());
+    })
+  );
+}
+
+export async function runPlan(
+  output: Output,
+  file: string,
+  flags: { out?: string; only?: string[]; exitCode?: boolean },
+): Promise<Outcome> {
+  const result = await withProgress(output, false, (options) =>
+    plan(file, { ...options, out: flags.out, only: flags.only }),
+  );
+  const exitCode = flags.exitCode && result.changes.length > 0 ? EXIT.found : EXIT.done;
+  return {
+    exitCode,
+    findings: result.findings,
+    text: `${formatPlan(result, colorsFor(process.stdout))}${flags.out ? `\nSaved to ${flags.out}.` : ''}`,
+  };
+}
+
+export async function runUp(
+  output: Output,
+  file: string,
+  flags: { yes?: boolean; plan?: string; only?: string[]; allowDelete?: boolean; sandbox?: boolean },
+): Promise<Outcome> {
+  const { plan: saved, only, allowDelete } = flags;
+  const result = await withProgress(output, true, (options) =>
+    up(file, {
+      ...options,
+      plan: saved,
+      only,
+      allowDelete,
+      confirm: consent(flags.yes, 'Apply this plan?', options.signal),
+    }),
+  );
+  // Under "npm start" the command is not on PATH.
+  const command = (name: string): string =>
+    `${process.env.npm_command ? 'npx ' : ''}slipway ${name} ${shellQuote(file)}${flags.sandbox ? ' --sandbox' : ''}`;
+  const next = [`${command('connect')} -- kubectl get nodes`, command('status'), command('plan'), command('down')];
+  const colors = colorsFor(process.stdout);
+  const headline = `${result.changes.length === 0 ? 'Nothing to change' : 'Done'} after ${duration(performance.now())}.`;
+  return {
+    findings: result.findings,
+    fields: { status: result.status },
+    text: `\n${colors.bold(headline)}\n${formatStatus(result.status)}\n\n${colors.bold('Try next:')}\n${table(next.map((line) => [line]))}`,
+  };
+}
+
+export async function runDown(
+  output: Output,
+  file: string,
+  { yes, deleteData }: { yes?: boolean; deleteData?: boolean },
+): Promise<Outcome> {
+  const question = deleteData ? 'Remove the cluster AND its data?' : 'Remove the cluster?';
+  const { kept, findings } = await withProgress(output, true, (options) =>
+    down(file, { ...options, deleteData, confirm: consent(yes, question, options.signal) }),
+  );
+  const left = kept.length > 0 ? `Kept, until "down --delete-data":\n${formatKept(kept)}\n` : '';
+  return {
+    findings,
+    fields: { kept },
+    text: `\nThe cluster is gone.\n${left}The shared roles and the state bucket stay for other clusters.`,
+  };
+}
+
+export async function runStatus(file: string): Promise<Outcome> {
+  const { findings, ...fields } = await status(file);
+  const colors = colorsFor(process.stdout);
+  const verdict = fields.status.healthy
+    ? colors.green('healthy')
+    : colors.red(fields.status.state === 'absent' ? 'absent' : 'not healthy');
+  return {
+    exitCode: fields.status.healthy ? EXIT.done : EXIT.found,
+    findings,
+    fields,
+    text: `${colors.bold(fields.name)} in ${fields.target}: ${verdict}\n${formatStatus(fields.status, [['Locked by', fields.lockedBy]])}`,
+  };
+}

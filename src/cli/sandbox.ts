@@ -1,0 +1,34 @@
+import { sandboxEnv, startSandbox, stopSandbox } from '../sandbox/index.js';
+import type { Outcome } from './outcome.js';
+import { shellQuote } from './terminal.js';
+
+const start = (): ReturnType<typeof startSandbox> => startSandbox((message) => process.stderr.write(`${message}\n`));
+
+/** Points this process, and all that it starts, at the sandbox. */
+export async function enterSandbox(): Promise<void> {
+  const { set, unset } = sandboxEnv(await start());
+  for (const name of unset) delete process.env[name];
+  Object.assign(process.env, set);
+}
+
+export async function runSandboxStart(): Promise<Outcome> {
+  const { dir } = await start();
+  return { fields: { dir }, text: `The sandbox is running in ${dir}. Add --sandbox to any command to use it.` };
+}
+
+export async function runSandboxStop(): Promise<Outcome> {
+  const stopped = await stopSandbox();
+  return {
+    fields: { stopped },
+    text: stopped ? 'The sandbox has stopped, and its clusters are gone.' : 'The sandbox was not running.',
+  };
+}
+
+export async function runSandboxEnv(): Promise<Outcome> {
+  const { set, unset } = sandboxEnv(await start());
+  const lines = [
+    ...unset.map((name) => `unset ${shellQuote(name)}`),
+    ...Object.entries(set).map(([name, value]) => `export ${name}=${shellQuote(value)}`),
+  ];
+  return { fields: { env: set, unset }, text: lines.join('\n') };
+}

@@ -1,0 +1,68 @@
+import type { Action, ClusterStatus, Diagnosis, Kept, Plan } from '../index.js';
+import { type Colors, plain, table } from './terminal.js';
+
+const SIGNS: Record<Action, [sign: string, color: 'green' | 'yellow' | 'magenta' | 'red']> = {
+  create: ['+', 'green'],
+  update: ['~', 'yellow'],
+  replace: ['±', 'magenta'],
+  delete: ['-', 'red'],
+};
+
+export function countChanges({ changes }: Plan): string {
+  const counts = Object.keys(SIGNS).map(
+    (action) => [changes.filter((change) => change.action === action).length, action] as const,
+  );
+  return counts
+    .filter(([n]) => n > 0)
+    .map(([n, action]) => `${n} to ${action}`)
+    .join(', ');
+}
+
+export function formatPlan(plan: Plan, colors: Colors): string {
+  if (plan.changes.length === 0) return 'No changes.';
+  const lines: string[] = [];
+  for (const stage of new Set(plan.changes.map((change) => change.stage))) {
+    lines.push(colors.bold(plan.unchecked.some((item) => item.stage === stage) ? `${stage} (not checked)` : stage));
+    for (const { action, address, detail } of plan.changes
+      .filter((change) => change.stage === stage)
+      .sort((a, b) => a.address.localeCompare(b.address))) {
+      const [sign, color] = SIGNS[action];
+      lines.push(
+        `  ${colors[color](`${sign} ${action.padEnd(7)}`)} ${plain(address)}${detail ? colors.dim(`  ${plain(detail)}`) : ''}`,
+      );
+    }
+  }
+  return `${lines.join('\n')}\n\n${colors.bold('Plan:')} ${countChanges(plan)}.`;
+}
+
+export function formatStatus(status: ClusterStatus, more: [string, string | undefined][] = []): string {
+  const pools = status.pools.map(({ name, ready, min, max }): [string, string] => [
+    `Pool ${name}`,
+    `${ready} of ${min === max ? min : `${min} to ${max}`} nodes`,
+  ]);
+  const rows: [string, string | undefined][] = [
+    ['State', status.state],
+    ['Message', status.message],
+    ['Id', status.id],
+    ['Version', status.version],
+    ['Topology', status.topology],
+    ['API', status.apiUrl],
+    ['Console', status.consoleUrl],
+    ...pools,
+    ...more,
+  ];
+  return table(rows.flatMap(([name, value]) => (value ? [[name, plain(value)]] : [])));
+}
+
+export function formatKept(kept: Kept[]): string {
+  return table(kept.map(({ kind, id, reason }) => [kind, plain(id), plain(reason)]));
+}
+
+export function formatChecks(checks: Diagnosis[], colors: Colors): string {
+  return checks
+    .map(
+      ({ name, ok, message, hint }) =>
+        `${ok ? colors.green('✓') : colors.red('✗')} ${name}: ${plain(message)}${hint ? `\n  ${colors.cyan('Fix:')} ${hint}` : ''}`,
+    )
+    .join('\n');
+}

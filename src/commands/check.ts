@@ -1,0 +1,80 @@
+import { readdirSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { frozenChanges, frozenValues } from '../spec/frozen.js';
+import { TreeReader } from '../spec/read.js';
+import { SlipwayError } from '../support/errors.js';
+import { type Finding, hasErrors } from '../support/findings.js';
+import { inspect, type Loaded, loadCluster } from './load.js';
+
+export interface CheckOptions {
+  /** An earlier version of the file. Its cluster must be able to become the new one in place. */
+  against?: string;
+}
+
+export interface CheckResult {
+  ok: boolean;
+  findings: Finding[];
+  /** The cluster files that were checked. */
+  files: string[];
+}
+
+/** Checks files, and the YAML files in folders, with no network, credentials or other program. */
+export function check(paths: string | string[], options: CheckOptions = {}): CheckResult {
+  const reader = new TreeReader();
+  const named = new Set([paths].flat());
+  const files = [...new Set([...named].flatMap(filesAt))];
+  if (options.against && files.length !== 1)
+    throw new SlipwayError('usage', '--against compares one file with its earlier version.', { kind: 'input' });
+  const before = options.against ? loadCluster(options.against) : undefined;
+  const results = files
+    .map((file) => {
+      const { loaded, findings } = inspect(file, reader);
+      return { file, findings: loaded && before ? [...findings, ...changeFindings(before, loaded)] : findings };
+    })
+    // A base in a folder need not be complete. It is judged through the files that extend it.
+    .filter(({ file, findings }) => named.has(file) || !reader.isBase(file) || !hasErrors(findings));
+  // A fault in a base shows once, however many files extend it.
+  const findings = [
+    ...new Map(
+      results.flatMap((result) => result.findings).map((finding) => [JSON.stringify(finding), finding]),
+    ).values(),
+  ];
+  return { ok: !hasErrors(findings), findings, files: results.map((result) => result.file) };
+}
+
+function filesAt(path: string): string[] {
+  if (!isDirectory(path)) return [path];
+  const files = yamlFilesIn(path);
+  if (files.length === 0)
+    throw new SlipwayError('usage', `The folder ${path} holds no .yaml or .yml file.`, { kind: 'input' });
+  return files;
+}
+
+function isDirectory(path: string): boolean {
+  try {
+    return statSync(path).isDirectory();
+  } catch {
+    // Reading it will say what is wrong.
+    return false;
+  }
+}
+
+function yamlFilesIn(dir: string): string[] {
+  const entries = readdirSync(dir, { withFileTypes: true }).filter(
+    ({ name }) => !name.startsWith('.') && name !== 'node_modules',
+  );
+  return entries
+    .flatMap((entry) =>
+      entry.isDirectory()
+        ? yamlFilesIn(join(dir, entry.name))
+        : /\.ya?ml$/i.test(entry.name)
+          ? [join(dir, entry.name)]
+          : [],
+    )
+    .sort();
+}
+
+function changeFindings(before: Loaded, { spec, platform, locate }: Loaded): Finding[] {
+  const frozen = frozenChanges(frozenValues(before.platform.schema, before.spec), frozenValues(platform.schema, spec));
+  return locate([...frozen, ...(before.platform === platform ? platform.checkChange(before.spec, spec) : [])]);
+}

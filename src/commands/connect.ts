@@ -1,0 +1,46 @@
+import { randomUUID } from 'node:crypto';
+import { mkdir, rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import writeFileAtomic from 'write-file-atomic';
+import type { Finding } from '../support/findings.js';
+import { digest } from '../support/names.js';
+import { homeDir } from '../support/paths.js';
+import { type RunOptions, Session } from './session.js';
+
+export interface ConnectOptions extends RunOptions {
+  /** Where no tunnel is needed, leaves the kubeconfig and its token in place after `close`. */
+  keep?: boolean;
+}
+
+export interface Connection {
+  /** The path of a kubeconfig that only its owner can read. */
+  kubeconfig: string;
+  apiUrl: string;
+  /** The kubeconfig goes through a tunnel, which lasts until `close`. */
+  tunnel: boolean;
+  findings: Finding[];
+  /** Closes the tunnel, revokes the token and removes the kubeconfig. */
+  close: () => Promise<void>;
+}
+
+/** Signs in to the cluster, through its jump host if the API cannot be reached directly. */
+export async function connect(file: string, options: ConnectOptions = {}): Promise<Connection> {
+  const session = await Session.open(file, options);
+  try {
+    await session.loadRecord();
+    const { kubeconfig: contents, apiUrl, tunnel, keepToken } = await session.deployment.connect();
+    const keep = options.keep && !tunnel;
+    const dir = join(homeDir(), 'kubeconfigs');
+    const kubeconfig = join(dir, `${session.loaded.spec.name}-${digest(keep ? apiUrl : randomUUID(), 8)}.yaml`);
+    await mkdir(dir, { recursive: true, mode: 0o700 });
+    await writeFileAtomic(kubeconfig, contents, { mode: 0o600 });
+    if (keep) keepToken();
+    const close = async (): Promise<void> => {
+      await Promise.all([keep || rm(kubeconfig, { force: true }), session.close()]);
+    };
+    return { kubeconfig, apiUrl, tunnel, findings: session.findings, close };
+  } catch (error) {
+    await session.close();
+    throw error;
+  }
+}

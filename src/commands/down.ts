@@ -1,0 +1,59 @@
+import type { Plan } from '../engine/events.js';
+import type { Kept } from '../engine/platform.js';
+import { applyTasks, removalTasks } from '../engine/run.js';
+import { SlipwayError } from '../support/errors.js';
+import { fault } from '../support/findings.js';
+import { loadCluster } from './load.js';
+import { preview, refuseFrozenChanges } from './planning.js';
+import { type ApplyOptions, Session } from './session.js';
+
+export interface DownOptions extends ApplyOptions {
+  /** Also deletes logs, volumes, snapshots and the keys that encrypt them. */
+  deleteData?: boolean;
+}
+
+export interface DownResult extends Plan {
+  kept: Kept[];
+}
+
+/** Removes all that is this cluster's and nothing else. Data and its keys stay unless `deleteData` is set. */
+export async function down(file: string, options: DownOptions): Promise<DownResult> {
+  const loaded = loadCluster(file);
+  if (loaded.spec.protect) {
+    const findings = loaded.locate([
+      fault('protected', ['protect'], 'The cluster is protected.', 'Set protect to false if you mean to remove it.'),
+    ]);
+    throw new SlipwayError('protected', `${loaded.spec.name} is protected, and was not touched.`, { findings });
+  }
+  return Session.use(loaded, options, async (session) => {
+    const { deployment, progress } = session;
+    const { store, record } = deployment;
+    if ((await store.inspect()).exists) await session.lock('down');
+    await session.loadRecord();
+    if (!record.exists) {
+      throw new SlipwayError(
+        'no-record',
+        `There is no record of ${loaded.spec.name} in ${store.location} (${deployment.target}), so nothing was removed.`,
+        {
+          hint: 'If the cluster exists, check your credentials, and the region and state settings of the file.',
+        },
+      );
+    }
+    refuseFrozenChanges(session);
+    await session.recover();
+
+    const tasks = removalTasks(deployment.stages);
+    const plan = await preview(session, tasks);
+    await session.confirm(plan, options);
+
+    session.emit({ type: 'phase', phase: 'apply' });
+    await progress.set({ done: [] });
+    await applyTasks(tasks, plan.changes, session, async () => {});
+    const kept = await deployment.kept();
+    if (kept.length === 0) {
+      await store.backend(session.keys.state).remove();
+      await record.remove();
+    }
+    return { ...plan, kept };
+  });
+}

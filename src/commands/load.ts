@@ -1,0 +1,67 @@
+import type { Platform } from '../engine/platform.js';
+import { type ClusterSpec, platforms } from '../platforms/registry.js';
+import { suggest } from '../spec/issues.js';
+import { TreeReader } from '../spec/read.js';
+import { locate, type MapTree } from '../spec/tree.js';
+import { validate } from '../spec/validate.js';
+import { SlipwayError } from '../support/errors.js';
+import { type Finding, fault, hasErrors, type Problem } from '../support/findings.js';
+
+/** A cluster file that has passed `check`. */
+export interface Loaded {
+  spec: ClusterSpec;
+  platform: Platform<ClusterSpec>;
+  /** Its warnings. */
+  findings: Finding[];
+  /** Traces later problems to their lines. */
+  locate: (problems: Problem[]) => Finding[];
+}
+
+export function inFileOrder(findings: Finding[]): Finding[] {
+  return findings.toSorted((a, b) => a.file.localeCompare(b.file) || a.line - b.line || a.column - b.column);
+}
+
+/** Every finding of one file. `loaded` is set where none is an error. */
+export function inspect(file: string, reader: TreeReader): { loaded?: Loaded; findings: Finding[] } {
+  let tree: MapTree;
+  try {
+    tree = reader.read(file);
+  } catch (error) {
+    if (error instanceof SlipwayError) return { findings: error.findings };
+    throw error;
+  }
+  const trace = (problems: Problem[]): Finding[] => inFileOrder(problems.map((problem) => locate(tree, problem)));
+  const typed = tree.entries.get('platform')?.value;
+  const name = typed?.kind === 'text' ? typed.text.trim() : undefined;
+  const platform = platforms.find((candidate) => candidate.name === name?.toLowerCase());
+  if (!platform) return { findings: trace(withoutPlatform(tree, name)) };
+  const { spec, problems } = validate(tree, platform);
+  const findings = trace(problems);
+  return { findings, loaded: spec && !hasErrors(findings) ? { spec, platform, findings, locate: trace } : undefined };
+}
+
+/** With no platform to go by, what is wrong on every platform is still worth saying. */
+function withoutPlatform(tree: MapTree, typed: string | undefined): Problem[] {
+  const names = platforms.map((platform) => platform.name);
+  const own =
+    typed === undefined
+      ? fault('required', ['platform'], 'platform is missing.', `Add "platform": one of ${names.join(', ')}.`)
+      : fault('invalid-value', ['platform'], `There is no platform "${typed}".`, suggest(typed, names));
+  const [first = [], ...others] = platforms.map((platform) =>
+    validate(tree, platform).problems.filter((problem) => problem.path[0] !== 'platform'),
+  );
+  const elsewhere = others.map((problems) => new Set(problems.map((problem) => problem.message)));
+  return [own, ...first.filter((problem) => elsewhere.every((messages) => messages.has(problem.message)))];
+}
+
+export function loadCluster(file: string): Loaded {
+  const { loaded, findings } = inspect(file, new TreeReader());
+  if (loaded) return loaded;
+  throw new SlipwayError('invalid-file', `${file} has errors.`, { kind: 'input', findings });
+}
+
+/** Reads a cluster file and fills in its defaults. Throws `invalid-file`, with the findings, if it has errors. */
+export function load(file: string): { spec: ClusterSpec; findings: Finding[] } {
+  const { spec, findings } = loadCluster(file);
+  return { spec, findings };
+}

@@ -1,0 +1,22 @@
+import type { Plan } from '../engine/events.js';
+import { planUp, refuseFrozenChanges } from './planning.js';
+import { savePlan } from './saved-plan.js';
+import { type RunOptions, Session } from './session.js';
+
+export interface PlanOptions extends RunOptions {
+  /** Saves the plan for `up`. */
+  out?: string;
+  /** Just these stages. */
+  only?: string[];
+}
+
+/** What `up` would change, drift included. It changes nothing and takes no lock. */
+export function plan(file: string, options: PlanOptions = {}): Promise<Plan> {
+  return Session.use(file, options, async (session) => {
+    const [store] = await Promise.all([session.deployment.store.inspect(), session.loadRecord()]);
+    refuseFrozenChanges(session);
+    const made = await planUp(session, store, options.only);
+    if (options.out !== undefined) await savePlan(options.out, session, made.plan);
+    return made.plan;
+  });
+}

@@ -1,0 +1,73 @@
+import type { Plan } from '../engine/events.js';
+import { buildTasks, changesOf, previewTasks, type Task } from '../engine/run.js';
+import type { Work } from '../engine/stage.js';
+import { frozenChanges, frozenValues } from '../spec/frozen.js';
+import { suggest } from '../spec/issues.js';
+import { SlipwayError } from '../support/errors.js';
+import { caution } from '../support/findings.js';
+import type { Session } from './session.js';
+
+/** The stage under which the state store's own changes are listed. It comes before all others. */
+export const STATE_STAGE = 'state';
+
+export function refuseFrozenChanges(session: Session): void {
+  const { spec, platform } = session.loaded;
+  if (!session.deployment.created()) return;
+  const problems = frozenChanges(session.progress.get().frozen, frozenValues(platform.schema, spec));
+  session.report(problems, 'frozen-field', 'The file changes what cannot change. Nothing was touched.', 'input');
+}
+
+function selectTasks(session: Session, only: string[]): Task[] {
+  const all = buildTasks(session.deployment.stages);
+  if (only.length === 0) return all;
+  const names = all.map((task) => task.name);
+  const unknown = only.find((name) => !names.includes(name));
+  if (unknown !== undefined)
+    throw new SlipwayError('usage', `There is no stage "${unknown}".`, {
+      kind: 'input',
+      hint: suggest(unknown, names),
+    });
+  const { done } = session.progress.get();
+  // A stage that is left out still orders those around it.
+  const chosenNeeds = (task: Task): string[] =>
+    task.needs.flatMap((name) => (only.includes(name) ? [name] : chosenNeeds(all[names.indexOf(name)] as Task)));
+  return all
+    .filter((task) => only.includes(task.name))
+    .map((task) => {
+      const missing = task.needs.filter((name) => !only.includes(name) && !done.includes(name));
+      if (missing.length === 0) return { ...task, needs: chosenNeeds(task) };
+      throw new SlipwayError(
+        'stage-needs',
+        `The stage ${task.name} needs ${missing.join(' and ')}, which has not run yet.`,
+        { hint: 'Run "slipway up" without --only.' },
+      );
+    });
+}
+
+/** Reads every task, and turns the result into the one plan that the user sees. */
+export async function preview(session: Session, tasks: Task[], first: Plan['changes'] = []): Promise<Plan> {
+  session.emit({ type: 'phase', phase: 'plan' });
+  const { changes, unchecked, problems } = await previewTasks(tasks, session);
+  const unread = unchecked.map(({ stage, reason }) =>
+    caution('not-checked', [], `The stage ${stage} was not checked: ${reason}`, 'The plan lists all that it might do.'),
+  );
+  session.report([...problems, ...unread], 'refused', 'The plan cannot be carried out. Nothing was touched.');
+  const plan = { changes: [...first, ...changes], unchecked, findings: session.findings };
+  session.emit({ type: 'plan', plan });
+  return plan;
+}
+
+/** Preflight, then the plan for `up`. */
+export async function planUp(
+  session: Session,
+  store: Work,
+  only: string[] = [],
+): Promise<{ plan: Plan; tasks: Task[] }> {
+  const tasks = selectTasks(session, only);
+  session.report(
+    [...(store.problems ?? []), ...(await session.deployment.preflight())],
+    'preflight',
+    'Preflight found problems. Nothing was created.',
+  );
+  return { tasks, plan: await preview(session, tasks, changesOf(STATE_STAGE, store)) };
+}

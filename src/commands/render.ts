@@ -1,0 +1,45 @@
+import { readFile, rm } from 'node:fs/promises';
+import { join, resolve, sep } from 'node:path';
+import { absentOn, messageOf, SlipwayError } from '../support/errors.js';
+import { type Files, writeFiles } from '../support/files.js';
+import type { Finding } from '../support/findings.js';
+import { loadCluster } from './load.js';
+
+/** Lists what `render` wrote, so that the next one can tell its own stale files from the user's. */
+const INDEX = '.slipway-files';
+
+export interface RenderResult {
+  files: Files;
+  findings: Finding[];
+}
+
+/** What `up` would apply, with placeholders for live values. With `out`, it is also written to that folder. */
+export async function render(file: string, options: { out?: string } = {}): Promise<RenderResult> {
+  const { spec, platform, findings } = loadCluster(file);
+  const files = platform.render(spec);
+  if (options.out !== undefined) {
+    await write(options.out, files).catch((cause: unknown) => {
+      throw cause instanceof SlipwayError
+        ? cause
+        : new SlipwayError('output', `Cannot write to ${options.out}: ${messageOf(cause)}`, { cause });
+    });
+  }
+  return { files, findings };
+}
+
+async function write(dir: string, files: Files): Promise<void> {
+  const read = (name: string): Promise<string | undefined> =>
+    readFile(join(dir, name), 'utf8').catch(absentOn('ENOENT'));
+  const earlier = new Set(
+    (await read(INDEX))?.split(/\r?\n/).filter((name) => resolve(dir, name).startsWith(resolve(dir) + sep)),
+  );
+  for (const [name, text] of Object.entries(files)) {
+    if (earlier.has(name) || ((await read(name)) ?? text) === text) continue;
+    throw new SlipwayError('output', `${join(dir, name)} exists, and was not written by Slipway.`, {
+      kind: 'input',
+      hint: 'Move it away, or choose another folder.',
+    });
+  }
+  for (const name of earlier) if (!(name in files)) await rm(join(dir, name), { force: true });
+  await writeFiles(dir, { ...files, [INDEX]: `${Object.keys(files).sort().join('\n')}\n` });
+}

@@ -1,0 +1,33 @@
+import { platforms } from '../platforms/registry.js';
+import { type Shape, shapeOf } from '../spec/shape.js';
+
+/**
+ * The JSON Schema of a cluster file, for editors. An editor sees one file at a time, so `null` is allowed for any
+ * field, and nothing is required of a file that extends another.
+ */
+export function schema(): Record<string, unknown> {
+  const variants = platforms.map((platform) => {
+    const { $schema: _, required, ...shape } = forEditors(shapeOf(platform.schema), true) as Record<string, unknown>;
+    return { title: platform.name, ...shape, anyOf: [{ required: ['extends'] }, { required }] };
+  });
+  return {
+    $schema: 'https://json-schema.org/draft/2020-12/schema',
+    ...(variants.length === 1 ? variants[0] : { anyOf: variants }),
+    title: 'Slipway cluster file',
+  };
+}
+
+function forEditors(shape: Shape, top = false): unknown {
+  const { change: _, properties, additionalProperties, items, type, anyOf, ...rest } = shape;
+  return {
+    ...rest,
+    type: top || !type ? type : [type, 'null'].flat(),
+    enum: rest.enum && [...rest.enum, null],
+    anyOf: anyOf?.map((option) => forEditors(option)),
+    items: items && forEditors(items, true),
+    properties:
+      properties && Object.fromEntries(Object.entries(properties).map(([name, child]) => [name, forEditors(child)])),
+    additionalProperties:
+      typeof additionalProperties === 'object' ? forEditors(additionalProperties) : additionalProperties,
+  };
+}

@@ -1,0 +1,122 @@
+import * as z from 'zod';
+import type { Emit, Plan } from '../engine/events.js';
+import { acquireLease, type Lease } from '../engine/lease.js';
+import type { Deployment } from '../engine/platform.js';
+import { type ClusterKeys, clusterKeys, type Section } from '../engine/record.js';
+import { messageOf, SlipwayError } from '../support/errors.js';
+import { type Finding, hasErrors, type Problem } from '../support/findings.js';
+import { type Loaded, loadCluster } from './load.js';
+
+export interface RunOptions {
+  /** Stops the run in a state that the next one resumes from. */
+  signal?: AbortSignal;
+  onEvent?: Emit;
+}
+
+export interface ApplyOptions extends RunOptions {
+  /** Asked once, with the whole plan, if there is anything to do. `true` agrees in advance. */
+  confirm: true | ((plan: Plan) => boolean | Promise<boolean>);
+}
+
+const progressSchema = z.object({
+  /** The stages that have finished at least once. */
+  done: z.array(z.string()).default([]),
+  /** The frozen fields as the cluster was built. */
+  frozen: z.record(z.string(), z.unknown()).default({}),
+});
+
+/** One command's hold on one cluster: its file, its sign-in, its record and, once asked for, its lease. */
+export class Session {
+  readonly keys: ClusterKeys;
+  readonly progress: Section<z.output<typeof progressSchema>>;
+  readonly findings: Finding[];
+  #lease: Lease | undefined;
+
+  private constructor(
+    readonly loaded: Loaded,
+    readonly deployment: Deployment,
+    readonly signal: AbortSignal,
+    readonly emit: Emit,
+    private readonly stop: AbortController,
+  ) {
+    this.keys = clusterKeys(loaded.spec.name);
+    this.progress = deployment.record.section('run', progressSchema);
+    this.findings = [...loaded.findings];
+  }
+
+  static async open(file: string | Loaded, options: RunOptions & { deleteData?: boolean }): Promise<Session> {
+    const loaded = typeof file === 'string' ? loadCluster(file) : file;
+    const stop = new AbortController();
+    const signal = options.signal ? AbortSignal.any([options.signal, stop.signal]) : stop.signal;
+    const emit = options.onEvent ?? ((): void => {});
+    emit({ type: 'phase', phase: 'preflight' });
+    const deployment = await loaded.platform.open(loaded.spec, {
+      signal,
+      emit,
+      deleteData: options.deleteData ?? false,
+    });
+    return new Session(loaded, deployment, signal, emit, stop);
+  }
+
+  /** Opens a session, and closes it whatever happens. */
+  static async use<T>(
+    file: string | Loaded,
+    options: RunOptions & { deleteData?: boolean },
+    act: (session: Session) => Promise<T>,
+  ): Promise<T> {
+    const session = await Session.open(file, options);
+    try {
+      return await act(session);
+    } catch (error) {
+      session.signal.throwIfAborted();
+      throw error;
+    } finally {
+      await session.close();
+    }
+  }
+
+  async loadRecord(): Promise<void> {
+    await this.deployment.record.load();
+    await this.deployment.verify();
+  }
+
+  async lock(command: string): Promise<void> {
+    const { store, who } = this.deployment;
+    const lease = await acquireLease({
+      store,
+      who,
+      command,
+      key: this.keys.lock,
+      onTakeover: store.backend(this.keys.state).unlock,
+    });
+    lease.lost.addEventListener('abort', () => this.stop.abort(lease.lost.reason));
+    this.#lease = lease;
+  }
+
+  /** With the lease held: imports what an unclean run made. The record is saved from here on. */
+  async recover(): Promise<void> {
+    await this.deployment.record.startSaving();
+    await this.deployment.recover({ progress: (message) => this.emit({ type: 'notice', message }) });
+  }
+
+  /** Adds problems to the findings, and stops the command if one is an error. */
+  report(problems: Problem[], code: string, message: string, kind: 'input' | 'failed' = 'failed'): void {
+    this.findings.push(...this.loaded.locate(problems));
+    if (hasErrors(problems)) throw new SlipwayError(code, message, { kind, findings: this.findings });
+  }
+
+  async confirm(plan: Plan, { confirm }: ApplyOptions): Promise<void> {
+    if (plan.changes.length === 0 || confirm === true || (await confirm(plan))) return this.signal.throwIfAborted();
+    throw new SlipwayError('declined', 'The plan was declined, and nothing was changed.');
+  }
+
+  async close(): Promise<void> {
+    await this.#lease?.release().catch((error: unknown) => {
+      this.emit({
+        type: 'notice',
+        message: `The lock could not be released, and will lapse by itself: ${messageOf(error)}`,
+      });
+    });
+    await this.deployment.close();
+  }
+}

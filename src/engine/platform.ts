@@ -1,0 +1,97 @@
+import type { BaseSpec } from '../spec/common.js';
+import type { Rules } from '../spec/validate.js';
+import type { Files } from '../support/files.js';
+import type { Problem } from '../support/findings.js';
+import type { Emit } from './events.js';
+import type { ClusterRecord } from './record.js';
+import type { Stage } from './stage.js';
+import type { Store } from './store.js';
+
+/** All that the engine needs to know of a platform. */
+export interface Platform<Spec extends BaseSpec = BaseSpec> extends Rules<Spec> {
+  name: Spec['platform'];
+  /** Whether `before` can become `spec`, beyond the fields that the schema marks as frozen. */
+  checkChange(before: Spec, spec: Spec): Problem[];
+  /** What would be applied, by path, with placeholders for live values. */
+  render(spec: Spec): Files;
+  /** Signs in, and changes nothing. Load cloud SDKs in here, so that offline commands start fast. */
+  open(spec: Spec, options: OpenOptions): Promise<Deployment>;
+  /** Tries each thing that a run needs. Without a spec, only those that need none. */
+  diagnose(spec: Spec | undefined): Promise<Diagnosis[]>;
+}
+
+export interface OpenOptions {
+  /** Aborts when the run must stop. */
+  signal: AbortSignal;
+  emit: Emit;
+  deleteData: boolean;
+}
+
+export interface Diagnosis {
+  name: string;
+  ok: boolean;
+  message: string;
+  hint?: string;
+}
+
+export interface PoolStatus {
+  name: string;
+  ready: number;
+  min: number;
+  max: number;
+}
+
+export interface ClusterStatus {
+  /** The platform's own word, or `absent`. */
+  state: string;
+  healthy: boolean;
+  id?: string;
+  version?: string;
+  topology?: string;
+  apiUrl?: string;
+  consoleUrl?: string;
+  message?: string;
+  pools: PoolStatus[];
+}
+
+/** Something that `down` left in place. */
+export interface Kept {
+  kind: string;
+  id: string;
+  reason: string;
+}
+
+export interface Access {
+  /** Holds a token. */
+  kubeconfig: string;
+  apiUrl: string;
+  /** The kubeconfig works only while this process keeps the tunnel open. */
+  tunnel: boolean;
+  /** Leaves the token valid after the deployment closes, for a kubeconfig that outlives this process. */
+  keepToken: () => void;
+}
+
+/** One cluster in one account, signed in. */
+export interface Deployment {
+  /** Who we are, for the lock. */
+  who: string;
+  /** Where the cluster goes, for people and for saved plans. */
+  target: string;
+  store: Store;
+  /** The engine loads it before it calls anything below. */
+  record: ClusterRecord;
+  stages: Stage[];
+  /** Refuses credentials that are not those which the record was made with. */
+  verify(): Promise<void>;
+  /** Finds what would make `up` fail, and chooses what the file leaves open. It changes nothing. */
+  preflight(): Promise<Problem[]>;
+  /** After an unclean run, takes what that run made into state. */
+  recover(run: { progress: (message: string) => void }): Promise<void>;
+  /** Whether the cluster itself has been asked for. Until then, frozen fields may still change. */
+  created(): boolean;
+  status(): Promise<ClusterStatus>;
+  connect(): Promise<Access>;
+  /** What is left after a teardown. */
+  kept(): Promise<Kept[]>;
+  close(): Promise<void>;
+}

@@ -1,0 +1,23 @@
+import { stringify } from 'yaml';
+import { trustedCertificates } from '../support/http.js';
+import type { Secret } from '../support/secret.js';
+import type { Route } from './route.js';
+
+export function kubeconfigFor(name: string, route: Route, token: Secret): string {
+  const trusted = trustedCertificates();
+  const cluster = {
+    server: route.apiUrl,
+    'proxy-url': route.tunnel?.proxyUrl.reveal(),
+    // Clients then trust what we trust, also on systems where Go does not read SSL_CERT_FILE.
+    'certificate-authority-data': trusted && Buffer.from(trusted.join('\n')).toString('base64'),
+  };
+  const config = {
+    apiVersion: 'v1',
+    kind: 'Config',
+    'current-context': name,
+    clusters: [{ name, cluster }],
+    users: [{ name, user: { token: token.reveal() } }],
+    contexts: [{ name, context: { cluster: name, user: name } }],
+  };
+  return stringify(config, { version: '1.1', lineWidth: 0 });
+}

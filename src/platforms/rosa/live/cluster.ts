@@ -1,0 +1,187 @@
+import { CLUSTER_KEY } from '../../../aws/parts/sources.js';
+import { NO_WORK, type Stage, type StageRun, type Step, type Work, workOf } from '../../../engine/stage.js';
+import { type Cluster, type Ingress, rawVersion } from '../../../ocm/types.js';
+import { compareVersions } from '../../../spec/versions.js';
+import { SlipwayError } from '../../../support/errors.js';
+import { caution, fault, type Problem } from '../../../support/findings.js';
+import { MINUTE, NotYet, waitFor } from '../../../support/wait.js';
+import { listening } from '../requests.js';
+import { clusterPath, isReady, type Rosa } from './context.js';
+import { rememberCluster, troubleOf } from './find-cluster.js';
+import { createCluster, hopeless, waitUntilReady } from './install.js';
+import { rememberGroups } from './teardown.js';
+
+const ADDRESS = 'ocm/cluster';
+const PROTECTION = 'ocm/cluster/delete-protection';
+
+export function clusterStage(rosa: Rosa): Stage {
+  return {
+    name: 'cluster',
+    needs: ['account', 'infrastructure', 'password', 'leftovers'],
+    plan: (run) => plan(rosa, run),
+    planRemoval: (run) => planRemoval(rosa, run),
+  };
+}
+
+async function isProtected({ ocm }: Rosa, cluster: Cluster): Promise<boolean> {
+  return (await ocm.get<{ enabled?: boolean }>(`${clusterPath(cluster)}/delete_protection`)).enabled ?? false;
+}
+
+function protection({ ocm, memory }: Rosa, enabled: boolean): Step {
+  return {
+    change: { action: 'update', address: PROTECTION, detail: enabled ? 'on' : 'off' },
+    run: async () => {
+      if (enabled) await memory.set({ protected: true });
+      await ocm.patch(`/clusters/${memory.get().clusterId}/delete_protection`, { enabled });
+      await memory.set({ protected: enabled });
+    },
+  };
+}
+
+async function plan(rosa: Rosa, run: StageRun): Promise<Work> {
+  const { spec, memory } = rosa;
+  const settle = async (): Promise<void> => verifySecurity(rosa, await waitUntilReady(rosa, run));
+  const cluster = await rosa.cluster();
+  if (!cluster) {
+    const { version, zones } = memory.get();
+    const create: Step = {
+      change: { action: 'create', address: ADDRESS, detail: `${version}, ${spec.topology}, in ${zones.join(', ')}` },
+      run: () => createCluster(rosa, run),
+    };
+    return workOf([create, ...(spec.protect ? [protection(rosa, true)] : [])], settle);
+  }
+
+  await rememberCluster(rosa, cluster);
+  const failure = hopeless(cluster);
+  if (failure) return { changes: [], problems: [fault(failure.code, [], failure.message, failure.hint ?? '')] };
+  const [guarded, ingress] = await Promise.all([
+    isProtected(rosa, cluster),
+    isReady(cluster) ? ingressSteps(rosa, cluster) : [],
+  ]);
+  const steps = [
+    ...(guarded === spec.protect ? [] : [protection(rosa, spec.protect)]),
+    ...settingSteps(rosa, cluster, run),
+    ...ingress,
+  ];
+  return { ...workOf(steps, settle), problems: checkVersion(rosa, cluster) };
+}
+
+function settingSteps(rosa: Rosa, cluster: Cluster, run: StageRun): Step[] {
+  const { spec, ocm } = rosa;
+  const { billingAccount } = spec.aws;
+  const settings: [name: string, wanted: string | undefined, live: string | undefined, body: unknown][] = [
+    ['api', listening(spec), cluster.api?.listening, { api: { listening: listening(spec) } }],
+    ['channel', spec.channel, cluster.version?.channel_group, { version: { channel_group: spec.channel } }],
+    [
+      'billing-account',
+      billingAccount,
+      cluster.aws?.billing_account_id,
+      { aws: { billing_account_id: billingAccount } },
+    ],
+  ];
+  return settings
+    .filter(([, wanted, live]) => wanted && live && wanted !== live)
+    .map(([name, wanted, live, body]) => ({
+      change: { action: 'update', address: `${ADDRESS}/${name}`, detail: `${live} -> ${wanted}` },
+      run: async () => ocm.patch(clusterPath(await waitUntilReady(rosa, run)), body),
+    }));
+}
+
+async function ingressSteps({ spec, ocm }: Rosa, cluster: Cluster): Promise<Step[]> {
+  const path = `${clusterPath(cluster)}/ingresses`;
+  const ingress = (await ocm.list<Ingress>(path)).find((item) => item.default);
+  const wanted = listening(spec);
+  if (!ingress || ingress.listening === wanted) return [];
+  return [
+    {
+      change: { action: 'update', address: `${ADDRESS}/ingress`, detail: `${ingress.listening} -> ${wanted}` },
+      run: () => ocm.patch(`${path}/${ingress.id}`, { listening: wanted }),
+    },
+  ];
+}
+
+/** Judged from the live version, since the cluster may have been upgraded from the console. */
+function checkVersion({ spec }: Rosa, cluster: Cluster): Problem[] {
+  const live = rawVersion(cluster.version);
+  const order = live ? compareVersions(spec.version, live) : 0;
+  if (order === 0) return [];
+  if (order < 0)
+    return [
+      caution(
+        'version-behind',
+        ['version'],
+        `The cluster runs ${live}, which is newer than ${spec.version}. It is left as it is.`,
+        `Set the version to ${live}.`,
+      ),
+    ];
+  return [
+    fault(
+      'upgrade',
+      ['version'],
+      `The cluster runs ${live}, and Slipway does not upgrade control planes.`,
+      `Upgrade it with "rosa upgrade cluster", or set the version to ${live}.`,
+    ),
+  ];
+}
+
+/** A service that drops a security setting says nothing, so each is read back. */
+async function verifySecurity(rosa: Rosa, cluster: Cluster): Promise<void> {
+  const { spec, stack } = rosa;
+  const key = stack.output<string>(CLUSTER_KEY);
+  const lost = [
+    spec.fips && !cluster.fips && 'FIPS mode',
+    key && !cluster.etcd_encryption && 'etcd encryption',
+    key && cluster.aws?.kms_key_arn !== key && 'the cluster key',
+    cluster.api?.listening !== listening(spec) && `a ${spec.topology} API`,
+    (await ingressSteps(rosa, cluster)).length > 0 && `a ${spec.topology} ingress`,
+  ].filter(Boolean);
+  if (lost.length > 0) {
+    throw new SlipwayError('setting-lost', `OCM reports the cluster without ${lost.join(', ')}.`, {
+      hint: 'Do not use the cluster. "slipway plan" shows what can be mended; else run "slipway down".',
+    });
+  }
+}
+
+async function planRemoval(rosa: Rosa, run: StageRun): Promise<Work> {
+  const { ocm, memory } = rosa;
+  const forget = (): Promise<void> =>
+    memory.set({
+      clusterId: undefined,
+      clusterRequested: false,
+      nodePools: {},
+      passwordVersion: undefined,
+      protected: false,
+    });
+  const cluster = await rosa.cluster();
+  if (!cluster) return { ...NO_WORK, apply: forget };
+
+  await rememberCluster(rosa, cluster);
+  const guarded = await isProtected(rosa, cluster);
+  if (guarded && !memory.get().protected) {
+    const hint = 'Turn it off with "rosa edit cluster --enable-delete-protection=false", or by running "slipway up".';
+    return {
+      changes: [],
+      problems: [fault('protected', ['protect'], 'Somebody has turned on delete protection in OCM.', hint)],
+    };
+  }
+  const remove = async (): Promise<void> => {
+    await rememberGroups(rosa);
+    const timeout = { ...run, what: 'the cluster to be uninstalled', timeoutMs: 60 * MINUTE };
+    // Its roles, OIDC provider and network must stay until OCM no longer knows the cluster: the uninstaller uses them.
+    let asked = false;
+    await waitFor(timeout, async () => {
+      const now = await rosa.cluster();
+      if (!now) return true;
+      if (!asked && now.state !== 'uninstalling') await ocm.delete(clusterPath(now));
+      asked = true;
+      return new NotYet(troubleOf(now) ?? 'uninstalling');
+    });
+  };
+  return workOf(
+    [
+      ...(guarded ? [protection(rosa, false)] : []),
+      { change: { action: 'delete', address: ADDRESS, detail: cluster.id }, run: remove },
+    ],
+    forget,
+  );
+}

@@ -1,0 +1,89 @@
+import { randomUUID } from 'node:crypto';
+import { clusterGroups, type Ownership, refuseIfBlocked, sweepLeftovers } from '../../../aws/leftovers.js';
+import { VPC_ID } from '../../../aws/parts/sources.js';
+import { deleteVolumes, finalSnapshots } from '../../../aws/volumes.js';
+import { NO_WORK, type Stage, type Work, workOf } from '../../../engine/stage.js';
+import type { Rosa } from './context.js';
+import { ownTags } from './password.js';
+
+// What the cluster made for itself in the account, which matters only when it goes.
+
+function ownership({ memory }: Rosa): Ownership {
+  const { infraIds, clusterGroups: groupIds } = memory.get();
+  return {
+    groupIds,
+    tags: infraIds.flatMap((id): Ownership['tags'] => [
+      ['api.openshift.com/id', id],
+      [`kubernetes.io/cluster/${id}`, 'owned'],
+    ]),
+  };
+}
+
+/** Call while the cluster lives: the uninstaller may leave its groups behind without their tags. */
+export async function rememberGroups(rosa: Rosa): Promise<void> {
+  const vpc = rosa.stack.output<string>(VPC_ID);
+  if (vpc)
+    await rosa.memory.set({
+      clusterGroups: (await clusterGroups(rosa.aws, vpc, ownership(rosa))).map((group) => group.GroupId ?? ''),
+    });
+}
+
+/** Runs before the cluster is removed. */
+export function snapshotsStage(rosa: Rosa): Stage {
+  const teardown = randomUUID();
+  return {
+    name: 'snapshots',
+    needs: ['cluster'],
+    planRemoval: async (run) => {
+      const cluster = rosa.deleteData ? undefined : await rosa.cluster();
+      if (!cluster || cluster.state === 'uninstalling') return NO_WORK;
+      return finalSnapshots(rosa.aws, cluster.infra_id ?? cluster.id, ownTags(rosa), teardown, run);
+    },
+  };
+}
+
+/** Runs after the cluster has gone, and before its network goes. */
+export function leftoversStage(rosa: Rosa): Stage {
+  const { aws, memory, record, stack } = rosa;
+  return {
+    name: 'leftovers',
+    needs: ['infrastructure'],
+    planRemoval: async (run) => {
+      const cluster = await rosa.cluster();
+      const infraIds = [...new Set([...memory.get().infraIds, ...(cluster ? [cluster.infra_id ?? cluster.id] : [])])];
+      const data = rosa.deleteData ? await deleteVolumes(aws, { uid: record.uid, infraIds }) : NO_WORK;
+      const vpc = stack.output<string>(VPC_ID);
+      if (!vpc || !(cluster || memory.get().needsSweep)) return data;
+      const sweep = workOf([
+        {
+          change: {
+            action: 'delete',
+            address: 'leftovers',
+            detail: "any security groups and interfaces that carry the cluster's id",
+          },
+          run: async () => {
+            await sweepLeftovers(aws, vpc, ownership(rosa), run);
+            await memory.set({ clusterGroups: [], needsSweep: false });
+          },
+        },
+      ]);
+      return {
+        changes: [...data.changes, ...sweep.changes],
+        apply: async () => void (await Promise.all([data.apply?.(), sweep.apply?.()])),
+      };
+    },
+  };
+}
+
+/** Wraps the removal of the network, so that it stops at once if others still use the VPC. */
+export function unlessVpcInUse(rosa: Rosa, stage: Stage): Stage {
+  return {
+    ...stage,
+    planRemoval: async (run): Promise<Work> => {
+      const vpc = rosa.stack.output<string>(VPC_ID);
+      if (!run.preview && vpc && !rosa.spec.network.existing)
+        await refuseIfBlocked(rosa.aws, vpc, rosa.record.uid, run);
+      return (await stage.planRemoval?.(run)) ?? NO_WORK;
+    },
+  };
+}

@@ -1,0 +1,22 @@
+import { accessPart } from '../../../aws/parts/access.js';
+import { dataPart } from '../../../aws/parts/data.js';
+import { keysPart } from '../../../aws/parts/keys.js';
+import { networkPart } from '../../../aws/parts/network.js';
+import { awsProvider } from '../../../aws/parts/provider.js';
+import type { Root } from '../../../terraform/root.js';
+import type { RosaSpec } from '../spec.js';
+import { identityPart } from './identity.js';
+import { clusterKeyUse } from './key-use.js';
+
+export function rosaRoot(spec: RosaSpec): Root {
+  return {
+    providers: [awsProvider(spec)],
+    parts: [
+      keysPart(spec, clusterKeyUse(spec)),
+      dataPart(spec),
+      networkPart(spec),
+      identityPart(),
+      accessPart(spec, spec.access.jumpHost),
+    ],
+  };
+}

@@ -1,0 +1,178 @@
+import { zoneCount } from '../../aws/fields.js';
+import { checkZoneName } from '../../aws/rules.js';
+import { parseRange } from '../../spec/cidr.js';
+import { duplicates } from '../../spec/rules.js';
+import { compareVersions, minorsBehind } from '../../spec/versions.js';
+import { fault, type Path, type Problem } from '../../support/findings.js';
+import { fewest, most, offlineZones, sizeOf, slotsOf, zonesSpanned } from './pools.js';
+import { DEFAULT_POOL, type Pool, type RosaSpec } from './spec.js';
+
+const MAX_NODES = 500;
+const ZONE_FIELDS: Path[] = [
+  ['network', 'zones'],
+  ['network', 'existing'],
+];
+const sizeFields = (name: string): Path[] =>
+  ['replicas', 'autoscale', 'zone', 'taints'].map((field) => ['pools', name, field]);
+
+export function checkPools(spec: RosaSpec): Problem[] {
+  // With no subnets there are no zones to judge the pools by, and another rule says so.
+  if (zoneCount(spec.network) === 0) return [];
+  const each = Object.entries(spec.pools).flatMap(([name, pool]) => [
+    ...checkSize(spec, name, pool),
+    ...checkZone(spec, name, pool),
+    ...(pool.version ? checkPoolVersion(name, pool.version, spec.version) : []),
+    ...duplicates(pool.taints, ['pools', name, 'taints'], ({ key, effect }) => `${key}:${effect}`),
+  ]);
+  return [...each, ...checkTotals(spec), ...checkIds(spec)];
+}
+
+export function checkPoolVersion(name: string, version: string, controlPlane: string): Problem[] {
+  const refuse = (message: string): Problem[] => [
+    fault(
+      'pool-version',
+      ['pools', name, 'version'],
+      `The pool's version ${version} ${message} the control plane's ${controlPlane}.`,
+      'Remove it, or use a version from the same or the two previous minors.',
+      [['version']],
+    ),
+  ];
+  if (compareVersions(version, controlPlane) > 0) return refuse('is newer than');
+  return minorsBehind(version, controlPlane) > 2 ? refuse('is more than two minors behind') : [];
+}
+
+function checkSize(spec: RosaSpec, name: string, pool: Pool): Problem[] {
+  const { replicas, autoscale } = pool;
+  const zones = zonesSpanned(spec, pool);
+  const refuse = (field: string[], message: string, hint: string): Problem =>
+    fault('pool-size', ['pools', name, ...field], message, hint, [...ZONE_FIELDS, ['pools', name, 'zone']]);
+  if (replicas !== undefined && autoscale)
+    return [
+      refuse(
+        ['autoscale'],
+        `The pool ${name} has both replicas and autoscale.`,
+        'Keep one. To drop one that a base file sets, set it to null.',
+      ),
+    ];
+  if (autoscale && autoscale.min > autoscale.max)
+    return [
+      refuse(
+        ['autoscale', 'min'],
+        `The minimum ${autoscale.min} is above the maximum ${autoscale.max}.`,
+        'Lower min or raise max.',
+      ),
+    ];
+  if (name !== DEFAULT_POOL) {
+    return autoscale && autoscale.max < zones
+      ? [
+          refuse(
+            ['autoscale', 'max'],
+            `A maximum of ${autoscale.max} cannot be spread over ${zones} zones.`,
+            `Raise it to ${zones}, or set the pool's zone.`,
+          ),
+        ]
+      : [];
+  }
+  // OCM makes this pool with the cluster, and by stricter rules.
+  const counts: [string[], number | undefined][] = [
+    [['replicas'], replicas],
+    [['autoscale', 'min'], autoscale?.min || undefined],
+    [['autoscale', 'max'], autoscale?.max],
+  ];
+  return counts.flatMap(([field, count]) => {
+    if (count === undefined || (count >= 2 && count % zones === 0)) return [];
+    const fix = Math.ceil(Math.max(count, 2) / zones) * zones;
+    return [
+      refuse(
+        field,
+        `The default pool needs at least 2 nodes, in a multiple of its ${zones} zone${zones === 1 ? '' : 's'}, but ${field.join('.')} is ${count}.`,
+        `Use ${fix}.`,
+      ),
+    ];
+  });
+}
+
+function checkZone(spec: RosaSpec, name: string, { zone }: Pool): Problem[] {
+  if (!zone) return [];
+  const path = ['pools', name, 'zone'];
+  const { zones } = spec.network;
+  if (name === DEFAULT_POOL && zoneCount(spec.network) > 1) {
+    return [
+      fault(
+        'pool-zone',
+        path,
+        'The default pool spans all zones of the cluster.',
+        'Remove its zone, and add another pool for that zone.',
+        ZONE_FIELDS,
+      ),
+    ];
+  }
+  if (Array.isArray(zones) && !zones.includes(zone))
+    return [
+      fault('pool-zone', path, `The zone ${zone} is not among network.zones.`, `Use one of: ${zones.join(', ')}.`),
+    ];
+  return checkZoneName(zone, path, spec.region);
+}
+
+function checkTotals(spec: RosaSpec): Problem[] {
+  const pools = Object.entries(spec.pools).map(([name, pool]) => ({ pool, size: sizeOf(spec, name, pool) }));
+  const reads = [...ZONE_FIELDS, ...Object.keys(spec.pools).flatMap(sizeFields)];
+  const problems: Problem[] = [];
+  const total = pools.reduce((sum, { size }) => sum + most(size), 0);
+  if (total > MAX_NODES)
+    problems.push(
+      fault(
+        'node-limit',
+        ['pools'],
+        `The pools can reach ${total} nodes, and the limit is ${MAX_NODES}.`,
+        'Lower some sizes.',
+        reads,
+      ),
+    );
+
+  const { podCidr, hostPrefix } = spec.network;
+  const room = 2 ** (hostPrefix - parseRange(podCidr).prefix);
+  if (room < Math.max(32, Math.min(total, MAX_NODES))) {
+    const need = room < 32 ? 'OCM asks for at least 32' : `the pools can reach ${total}`;
+    problems.push(
+      fault(
+        'pod-cidr-size',
+        ['network', 'podCidr'],
+        `${podCidr} has room for ${room} nodes at a host prefix of /${hostPrefix}, but ${need}.`,
+        'Use a larger range, or a higher network.hostPrefix.',
+        [['network', 'hostPrefix']],
+      ),
+    );
+  }
+
+  const untainted = pools.reduce((sum, { pool, size }) => sum + (pool.taints.length === 0 ? fewest(size) : 0), 0);
+  const workers = spec.pools[DEFAULT_POOL] as Pool;
+  // A default pool that is merely too small has been reported already.
+  if (untainted < 2 && checkSize(spec, DEFAULT_POOL, workers).length === 0) {
+    const path = ['pools', DEFAULT_POOL, ...(workers.taints.length > 0 ? ['taints'] : ['autoscale', 'min'])];
+    problems.push(
+      fault(
+        'pool-floor',
+        path,
+        `The cluster's own workloads need 2 nodes without taints at all times, but the pools keep ${untainted}.`,
+        'Keep at least 2 nodes in a pool without taints.',
+        reads,
+      ),
+    );
+  }
+  return problems;
+}
+
+function checkIds(spec: RosaSpec): Problem[] {
+  const owners = new Map<string, string>();
+  const clashes = new Map<string, string>();
+  for (const { id, poolName } of slotsOf(spec, offlineZones(spec))) {
+    const owner = poolName !== DEFAULT_POOL && /^workers?(-\d+)?$/.test(id) ? DEFAULT_POOL : owners.get(id);
+    if (owner) clashes.set(poolName, `Its node pool "${id}" would clash with one of the pool ${owner}.`);
+    owners.set(id, poolName);
+  }
+  return [...clashes].map(([name, message]) => ({
+    ...fault('pool-name', ['pools', name], message, 'Rename the pool.', ZONE_FIELDS),
+    atKey: true,
+  }));
+}

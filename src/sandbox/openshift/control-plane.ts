@@ -1,0 +1,74 @@
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import { createServer, request } from 'node:https';
+import { pipeline } from 'node:stream';
+import { getRequestListener } from '@hono/node-server';
+import { listenOnLoopback } from '../../support/listen.js';
+import type { Host } from '../network.js';
+import { serveOnLoopback } from '../serve.js';
+import type { World } from '../world.js';
+import { type ApiServer, startApiServer } from './api-server.js';
+import { createOAuth, type Directory } from './oauth.js';
+
+export interface ControlPlaneOptions extends Omit<Host, 'port'> {
+  id: string;
+  apiUrl: string;
+  oauthUrl: string;
+  directory: Directory;
+}
+
+/** What OpenShift serves beside Kubernetes. All else goes to the real API server. */
+const OPENSHIFT_PATHS = /^\/(oauth\/|\.well-known\/oauth-|apis\/(user|oauth)\.openshift\.io\/)/;
+
+const ADMINS = {
+  metadata: { name: 'osd-cluster-admin' },
+  roleRef: { apiGroup: 'rbac.authorization.k8s.io', kind: 'ClusterRole', name: 'cluster-admin' },
+  subjects: [{ apiGroup: 'rbac.authorization.k8s.io', kind: 'Group', name: 'cluster-admins' }],
+};
+
+const CSI_DRIVER_KIND = {
+  metadata: { name: 'clustercsidrivers.operator.openshift.io' },
+  spec: {
+    group: 'operator.openshift.io',
+    scope: 'Cluster',
+    names: { plural: 'clustercsidrivers', kind: 'ClusterCSIDriver' },
+    versions: [{ name: 'v1', served: true, storage: true, schema: { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } } }],
+  },
+};
+
+/** A cluster's API and OAuth servers, under their own names and certificate. */
+export async function startControlPlane(world: World, { id, apiUrl, oauthUrl, directory, ...where }: ControlPlaneOptions): Promise<ApiServer> {
+  const oauth = createOAuth(oauthUrl, directory);
+  const review = await serveOnLoopback(oauth.review.fetch);
+  const api = await startApiServer(world, id, review.url);
+  await api.call('POST', '/apis/rbac.authorization.k8s.io/v1/clusterrolebindings', ADMINS);
+  await api.call('POST', '/apis/apiextensions.k8s.io/v1/customresourcedefinitions', CSI_DRIVER_KIND);
+
+  const toKubernetes = (incoming: IncomingMessage, response: ServerResponse): void => {
+    const { host: _, ...headers } = incoming.headers;
+    const outgoing = request({ host: '127.0.0.1', port: api.port, ca: world.authority.cert, method: incoming.method, path: incoming.url, headers }, (reply) => {
+      response.writeHead(reply.statusCode ?? 502, reply.headers).flushHeaders();
+      pipeline(reply, response, () => {});
+    });
+    incoming.pipe(outgoing.on('error', () => response.destroy()));
+  };
+  const toOpenShift = getRequestListener(oauth.app.fetch);
+  const urls = [new URL(apiUrl), new URL(oauthUrl)];
+  const front = createServer(await world.authority.issue(urls.map((url) => url.hostname)), (incoming, response) => {
+    world.conditions.meet(`kube ${incoming.method} ${incoming.url}`);
+    if (OPENSHIFT_PATHS.test(incoming.url ?? '')) void toOpenShift(incoming, response);
+    else toKubernetes(incoming, response);
+  });
+  const port = await listenOnLoopback(front);
+  const names = urls.map((url) => `${url.hostname}:${url.port || 443}`);
+  for (const name of names) world.hosts.set(name, { ...where, port });
+
+  return {
+    ...api,
+    stop: async () => {
+      for (const name of names) world.hosts.delete(name);
+      front.close().closeAllConnections();
+      review.close();
+      await api.stop();
+    },
+  };
+}

@@ -1,0 +1,44 @@
+import * as z from 'zod';
+
+const faultSchema = z.strictObject({
+  /** A regular expression for the call, as the log spells it: `ocm POST /api/...` or `ec2 CreateVpc`. */
+  match: z.string(),
+  /** `status` answers in the service's place. `cut` and `hang` let the call take effect, and withhold the reply. */
+  effect: z.enum(['status', 'cut', 'hang']).default('status'),
+  status: z.int().default(503),
+  times: z.int().default(1),
+});
+
+/** Delays and faults, which tests and the benchmark set through the control server. */
+export const settingsSchema = z.strictObject({
+  installMs: z.number().default(6000),
+  uninstallMs: z.number().default(2000),
+  nodeMs: z.number().default(1000),
+  /** How long a new password is refused. */
+  loginMs: z.number().default(500),
+  tokenLifeMs: z.number().default(900_000),
+  /** The most items on one page of OCM's. */
+  pageSize: z.int().default(100),
+  failInstall: z.boolean().default(false),
+  awsExpired: z.boolean().default(false),
+  faults: z.array(faultSchema).default([]),
+});
+
+export type Settings = z.output<typeof settingsSchema>;
+export type Fault = z.output<typeof faultSchema>;
+
+const LOG_LIMIT = 50_000;
+
+/** The settings in force, and the calls seen so far. */
+export class Conditions {
+  settings: Settings = settingsSchema.parse({});
+  calls: string[] = [];
+
+  /** Logs a call, and returns the fault that it is to meet. */
+  meet(call: string): Fault | undefined {
+    if (this.calls.push(call) > LOG_LIMIT) this.calls = this.calls.slice(LOG_LIMIT / 2);
+    const fault = this.settings.faults.find(({ match, times }) => times > 0 && new RegExp(match).test(call));
+    if (fault) fault.times--;
+    return fault;
+  }
+}

@@ -1,0 +1,26 @@
+import { mkdir, readdir, symlink, writeFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+
+const quoted = (word: string): string => `'${word.replaceAll("'", `'\\''`)}'`;
+
+/** Lays out what `PATH` and `TF_CLI_CONFIG_FILE` point at. */
+export async function layOutTools(dir: string, programs: string): Promise<void> {
+  const bin = join(dir, 'bin');
+  await mkdir(bin);
+  for (const name of ['tofu', 'kubectl']) await symlink(join(programs, 'bin', name), join(bin, name));
+  const plugin = fileURLToPath(new URL('./sandbox-session-plugin.js', import.meta.url));
+  await writeFile(join(bin, 'session-manager-plugin'), `#!/bin/sh\nexec ${quoted(process.execPath)} ${quoted(plugin)} "$@"\n`, { mode: 0o755 });
+
+  // The providers are packaged under Terraform's registry, and OpenTofu looks under its own.
+  const packaged = join(programs, 'plugins', 'registry.terraform.io');
+  const mirror = join(dir, 'providers');
+  const builds = (await readdir(packaged, { recursive: true })).filter((name) => name.split('/').length === 4);
+  for (const registry of ['registry.opentofu.org', 'registry.terraform.io']) {
+    for (const build of builds) {
+      await mkdir(dirname(join(mirror, registry, build)), { recursive: true });
+      await symlink(join(packaged, build), join(mirror, registry, build));
+    }
+  }
+  await writeFile(join(dir, 'tofurc'), `disable_checkpoint = true\nprovider_installation {\n  filesystem_mirror {\n    path = ${JSON.stringify(mirror)}\n  }\n}\n`);
+}

@@ -1,0 +1,15 @@
+import type { ClientsFor } from './aws/clients.js';
+import type { Children } from './children.js';
+import type { Hosts } from './network.js';
+import type { Authority } from './pki.js';
+import type { Conditions } from './settings.js';
+
+/** What the simulators share. */
+export interface World {
+  dir: string;
+  conditions: Conditions;
+  children: Children;
+  authority: Authority;
+  hosts: Hosts;
+  aws: ClientsFor;
+}

@@ -1,0 +1,108 @@
+import * as z from 'zod';
+import { choice, field, flag, fromText, matching, section, unquoted, whole } from './fields.js';
+
+export const API_VERSION = 'slipway/v1';
+
+export function dnsLabel(limit: number): z.ZodString {
+  return matching(
+    new RegExp(`^[a-z]([-a-z0-9]{0,${limit - 2}}[a-z0-9])?$`),
+    `at most ${limit} lower-case letters, digits and hyphens, starting with a letter and not ending with a hyphen`,
+  );
+}
+
+export const version = unquoted(
+  fromText(
+    (text) => text.replace(/^v/i, ''),
+    matching(
+      /^[1-9]\d{0,2}\.(0|[1-9]\d{0,2})(\.(0|[1-9]\d{0,3}))?$/,
+      'a version such as 4.20.8, or a minor such as 4.20',
+    ),
+  ),
+);
+
+const LABEL_NAME = '[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?';
+const DNS_NAME = '[a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*';
+
+const labelKey = matching(
+  new RegExp(`^((?=[^/]{1,253}/)${DNS_NAME}/)?${LABEL_NAME}$`),
+  'a Kubernetes label key: an optional "domain/", then at most 63 letters, digits and "-_." with a letter or digit at each end',
+);
+const labelValue = unquoted(
+  matching(
+    new RegExp(`^(${LABEL_NAME})?$`),
+    'a Kubernetes label value: at most 63 letters, digits and "-_." with a letter or digit at each end',
+  ),
+);
+
+/** The fields that every platform has, with the same meaning. */
+export const commonFields = {
+  apiVersion: field(choice(API_VERSION), 'The format of this file.'),
+  extends: field(
+    z.union([z.string(), z.array(z.string())]).optional(),
+    'Files to start from, in order. Maps merge, lists replace, and `null` removes. A path is relative to the file that writes it.',
+  ),
+  name: field(dnsLabel(54), 'The name of the cluster.', 'frozen'),
+  version: field(
+    version,
+    'A full version, or a minor such as `4.20`: its newest patch at creation, and no upgrade afterwards.',
+    'disruptive',
+  ),
+  protect: field(
+    flag().default(false),
+    "Makes `down` refuse, and sets the platform's own delete protection.",
+    'in-place',
+  ),
+  state: field(
+    section({
+      backend: field(
+        choice('s3', 'local').default('s3'),
+        'A bucket in the account, or files under `SLIPWAY_HOME`, which only this machine can use.',
+      ),
+      bucket: field(
+        matching(/^[a-z0-9][-a-z0-9.]{1,61}[a-z0-9]$/, 'an S3 bucket name').optional(),
+        "A versioned bucket in the cluster's account and region. By default Slipway makes one for each account and region.",
+      ),
+    }),
+    'Where the Terraform state, the record and the lock live.',
+    'frozen',
+  ),
+};
+
+/** The fields of a pool that mean the same on every platform. */
+export const poolFields = {
+  replicas: field(
+    whole(0, 500).optional(),
+    'The number of nodes, spread over the zones. The default is one in each zone, and at least 2 for `workers`.',
+    'in-place',
+  ),
+  autoscale: field(
+    z
+      .strictObject({
+        min: field(whole(0, 500), 'The fewest nodes, over all zones.'),
+        max: field(whole(1, 500), 'The most nodes, over all zones.'),
+      })
+      .optional(),
+    'Lets the cluster choose the number of nodes. Use it in place of `replicas`.',
+    'in-place',
+  ),
+  labels: field(z.record(labelKey, labelValue).default({}), 'Kubernetes labels for the nodes.', 'in-place'),
+  taints: field(
+    z
+      .array(
+        z.strictObject({
+          key: field(labelKey, 'The key of the taint.'),
+          value: field(labelValue.default(''), 'Its value.'),
+          effect: field(
+            choice('NoSchedule', 'PreferNoSchedule', 'NoExecute'),
+            'What it does to pods that do not tolerate it.',
+          ),
+        }),
+      )
+      .default([]),
+    'Kubernetes taints for the nodes.',
+    'in-place',
+  ),
+};
+
+/** What the engine knows of any cluster. */
+export type BaseSpec = z.output<z.ZodObject<typeof commonFields>> & { platform: string };

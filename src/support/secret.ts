@@ -1,0 +1,34 @@
+const MASK = '[redacted]';
+
+/** A value that masks itself when printed, inspected or serialised. */
+export class Secret {
+  readonly #value: string;
+
+  constructor(value: string) {
+    this.#value = value;
+  }
+
+  reveal(): string {
+    return this.#value;
+  }
+
+  toString(): string {
+    return MASK;
+  }
+
+  toJSON(): string {
+    return MASK;
+  }
+}
+
+export function basicAuth(user: string, password: Secret): string {
+  return `Basic ${Buffer.from(`${user}:${password.reveal()}`).toString('base64')}`;
+}
+
+/** Stars out the password of any URL in the text, keeping its length so that columns still line up. */
+export function maskUrlPasswords(text: string): string {
+  return text.replace(
+    /(:\/\/[^\s:/@]*:)(\S{1,512})@/g,
+    (_, head: string, secret: string) => `${head}${'*'.repeat(secret.length)}@`,
+  );
+}

@@ -1,0 +1,120 @@
+import { type Body, code, type Expression, template, type Value } from './expression.js';
+
+/** The tag that holds the cluster's uid. */
+export const UID_TAG = 'slipway:uid';
+/** The tag that holds a resource's own address, by which it is found if state lacks it. */
+export const ADDRESS_TAG = 'slipway:address';
+
+/** `a["b"]` as `a:b`, since tag values cannot hold brackets or quotes. */
+export function addressTag(address: string): string {
+  return address.replace(/\["(.*)"\]$/, ':$1');
+}
+
+/** A value that a part can take in: a variable of the root, or another part's output. */
+export interface Source {
+  name: string;
+  type: string;
+  description: string;
+  /** The part that gives it. A variable has none. */
+  part?: string;
+}
+
+export type Variables = Record<string, unknown>;
+
+/** How to find a resource that its tags alone do not lead to. */
+export interface Clues {
+  /** Its name, or what tells it from its parent's other children. `key` is that of `forEach`. */
+  name?: string | ((variables: Variables, key: string) => string);
+  parents?: Resource[];
+}
+
+export interface ResourceOptions extends Clues {
+  /** `false` for a type that takes no tags. */
+  tags?: Record<string, Value> | false;
+  /** One instance for each key of this map. */
+  forEach?: Source;
+  dependsOn?: Resource[];
+  ignoreChanges?: string[];
+  /** The cluster cannot survive its loss, so while the cluster exists it is never replaced or deleted. */
+  vital?: boolean;
+}
+
+export class Resource {
+  constructor(
+    readonly part: Part,
+    readonly type: string,
+    readonly name: string,
+    private readonly settings: Body,
+    readonly options: ResourceOptions,
+  ) {}
+
+  /** Its address within the part. */
+  get local(): string {
+    return `${this.type}.${this.name}`;
+  }
+
+  get address(): string {
+    return `module.${this.part.name}.${this.local}`;
+  }
+
+  get id(): Expression {
+    return this.attribute('id');
+  }
+
+  get arn(): Expression {
+    return this.attribute('arn');
+  }
+
+  attribute(name: string): Expression {
+    return code(`${this.local}${this.options.forEach ? '[each.key]' : ''}.${name}`);
+  }
+
+  get body(): Body {
+    const { tags, forEach, dependsOn, ignoreChanges } = this.options;
+    const own = forEach ? template`${this.address}:${code('each.key')}` : this.address;
+    return {
+      ...this.settings,
+      tags: tags === false ? undefined : { ...tags, [ADDRESS_TAG]: own },
+      for_each: forEach && code(`var.${forEach.name}`),
+      depends_on: dependsOn?.map((resource) => resource.local),
+      lifecycle: ignoreChanges && { ignore_changes: ignoreChanges },
+    };
+  }
+}
+
+/** A Terraform module with declared inputs and outputs. Its addresses are stored by users, so they never change. */
+export class Part {
+  readonly inputs = new Map<string, Source>();
+  readonly outputs = new Map<string, Source & { value: Value }>();
+  readonly resources: Resource[] = [];
+  readonly locals: Record<string, Value> = {};
+
+  /** `kept` says why the part outlives the cluster. Only `down --delete-data` deletes from such a part. */
+  constructor(
+    readonly name: string,
+    readonly kept?: string,
+  ) {}
+
+  /** Declares an input. `access` reaches into it, as in `[0]`. */
+  input(source: Source, access = ''): Expression {
+    this.inputs.set(source.name, source);
+    return code(`var.${source.name}${access}`);
+  }
+
+  resource(type: string, name: string, settings: Body, options: ResourceOptions = {}): Resource {
+    if (options.forEach) this.input(options.forEach);
+    const resource = new Resource(this, type, name, settings, options);
+    this.resources.push(resource);
+    return resource;
+  }
+
+  output(source: Source, value: Value): void {
+    this.outputs.set(source.name, { ...source, value });
+  }
+
+  /** A value as JSON text, such as a policy. It stays readable in the rendered file, as a local. */
+  json(name: string, value: Value): Expression {
+    this.locals[name] = value;
+    return code(`jsonencode(local.${name})`);
+  }
+}

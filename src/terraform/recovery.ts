@@ -1,0 +1,82 @@
+import * as z from 'zod';
+import type { Resource, Variables } from './part.js';
+import { type Root, renderRoot } from './root.js';
+import type { TerraformPlan, Workspace } from './workspace.js';
+
+// OpenTofu saves its state at most every 20 s, so a killed apply can leave resources that no state knows. Before each
+// apply we record what it is about to make; afterwards, whatever of that exists can be found and imported.
+
+const wantedSchema = z.object({
+  address: z.string(),
+  type: z.string(),
+  name: z.string().optional(),
+  parents: z.array(z.string()),
+});
+
+/** A resource to look for. Its parents are addresses that come earlier in the same list. */
+export type Wanted = z.output<typeof wantedSchema>;
+
+export const intentSchema = z.object({
+  /** The configuration as it was, since the cluster file may have changed by the time this is read. */
+  files: z.record(z.string(), z.string()),
+  variables: z.record(z.string(), z.unknown()),
+  wanted: z.array(wantedSchema),
+});
+
+export type Intent = z.output<typeof intentSchema>;
+
+/** Returns the import id of each wanted resource that exists and provably is ours, by address. */
+export type Locate = (wanted: Wanted[]) => Promise<Record<string, string>>;
+
+export function resourceAt(root: Root, address: string): Resource | undefined {
+  const unkeyed = address.replace(/\[.*$/, '');
+  return root.parts.flatMap((part) => part.resources).find((resource) => resource.address === unkeyed);
+}
+
+/** What to look for to find these addresses, parents first. */
+export function wantedFor(root: Root, variables: Variables, addresses: string[]): Wanted[] {
+  const wanted = new Map<string, Wanted>();
+  const add = (resource: Resource, key: string): string => {
+    const { name, parents = [], forEach } = resource.options;
+    const address = forEach ? `${resource.address}[${JSON.stringify(key)}]` : resource.address;
+    const entry = {
+      address,
+      type: resource.type,
+      name: typeof name === 'function' ? name(variables, key) : name,
+      parents: parents.map((parent) => add(parent, key)),
+    };
+    wanted.set(address, entry);
+    return address;
+  };
+  for (const address of addresses) {
+    const resource = resourceAt(root, address);
+    if (resource) add(resource, /\["(.*)"\]$/.exec(address)?.[1] ?? '');
+  }
+  return [...wanted.values()];
+}
+
+/** `undefined` where the plan makes nothing that could be lost. */
+export function intentFor(root: Root, variables: Variables, plan: TerraformPlan): Intent | undefined {
+  const made = plan.changes
+    .filter(({ action }) => action === 'create' || action === 'replace')
+    .map(({ address }) => address);
+  return made.length > 0
+    ? { files: renderRoot(root, true), variables, wanted: wantedFor(root, variables, made) }
+    : undefined;
+}
+
+/** Takes `found` into state and changes nothing in the cloud. The workspace must hold `found` as its imports. */
+export async function importFound(workspace: Workspace, found: Record<string, string>): Promise<void> {
+  const quiet = (): void => {};
+  const targets = Object.keys(found);
+  let plan = await workspace.plan({ targets });
+  if (plan.changes.some(({ address, action }) => action === 'create' && address in found)) {
+    // State still names a dead predecessor, which hides the import.
+    await workspace.apply(await workspace.plan({ mode: 'refresh-only' }), quiet);
+    plan = await workspace.plan({ targets });
+  }
+  if (plan.changes.length > 0) {
+    // Applying would also mend something that these depend on, which nobody has agreed to.
+    for (const address of plan.imports) await workspace.import(address, found[address] as string);
+  } else if (plan.imports.length > 0) await workspace.apply(plan, quiet);
+}

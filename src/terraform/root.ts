@@ -1,0 +1,88 @@
+import type { Files } from '../support/files.js';
+import { stableJson } from '../support/json.js';
+import { type Body, code, toTerraformJson } from './expression.js';
+import type { Part, Resource, Source } from './part.js';
+
+export interface Provider {
+  name: string;
+  source: string;
+  version: string;
+  settings: Body;
+  /** The variables that `settings` reads. */
+  variables: Source[];
+}
+
+/** One Terraform configuration with one state. */
+export interface Root {
+  providers: Provider[];
+  parts: Part[];
+}
+
+/** The S3 backend's own lock file came with this release. */
+export const OLDEST_TERRAFORM = '1.10';
+export const MAIN_FILE = 'main.tf.json';
+
+/** The name under which the root repeats a part's output. */
+export function rootOutput({ part, name }: Source): string {
+  return `${part}_${name}`;
+}
+
+/** Terraform refuses some empty blocks, so an empty map is left out. */
+function block<T>(items: Iterable<T>, entry: (item: T) => [string, unknown]): Record<string, unknown> | undefined {
+  const entries = [...items].map(entry);
+  return entries.length > 0 ? Object.fromEntries(entries) : undefined;
+}
+
+const variableBlock = (sources: Iterable<Source>): unknown =>
+  block(sources, ({ name, type, description }) => [name, { type, description }]);
+
+function renderPart(part: Part, providers: Provider[], importOnly: boolean): unknown {
+  const bodyOf = (resource: Resource): Body =>
+    importOnly ? { ...resource.body, lifecycle: { ignore_changes: 'all' } } : resource.body;
+  const ofType = (type: string): Resource[] => part.resources.filter((resource) => resource.type === type);
+  return {
+    terraform: { required_providers: block(providers, ({ name, source }) => [name, { source }]) },
+    variable: variableBlock(part.inputs.values()),
+    locals: block(Object.entries(part.locals), ([name, value]) => [name, toTerraformJson(value)]),
+    resource: block(new Set(part.resources.map((resource) => resource.type)), (type) => [
+      type,
+      block(ofType(type), (resource) => [resource.name, toTerraformJson(bodyOf(resource))]),
+    ]),
+    output: block(part.outputs.values(), ({ name, description, value }) => [
+      name,
+      { description, value: toTerraformJson(value) },
+    ]),
+  };
+}
+
+/** The root as `.tf.json` files. With `importOnly`, Terraform ignores all differences in what exists. */
+export function renderRoot({ providers, parts }: Root, importOnly = false): Files {
+  const sources = [
+    ...providers.flatMap((provider) => provider.variables),
+    ...parts.flatMap((part) => [...part.inputs.values()]),
+  ];
+  const reference = ({ part, name }: Source): unknown =>
+    toTerraformJson(code(part ? `module.${part}.${name}` : `var.${name}`));
+  const main = {
+    terraform: {
+      required_version: `>= ${OLDEST_TERRAFORM}`,
+      required_providers: block(providers, ({ name, source, version }) => [name, { source, version }]),
+    },
+    provider: block(providers, ({ name, settings }) => [name, toTerraformJson(settings)]),
+    variable: variableBlock(sources.filter((source) => !source.part)),
+    module: block(parts, ({ name, inputs }) => [
+      name,
+      { source: `./${name}`, ...block(inputs.values(), (input) => [input.name, reference(input)]) },
+    ]),
+    output: block(
+      parts.flatMap((part) => [...part.outputs.values()]),
+      (output) => [rootOutput(output), { description: output.description, value: reference(output) }],
+    ),
+  };
+  return {
+    [MAIN_FILE]: stableJson(main),
+    ...Object.fromEntries(
+      parts.map((part) => [`${part.name}/${MAIN_FILE}`, stableJson(renderPart(part, providers, importOnly))]),
+    ),
+  };
+}

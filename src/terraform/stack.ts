@@ -1,0 +1,258 @@
+import * as z from 'zod';
+import type { Kept } from '../engine/platform.js';
+import type { ClusterRecord, Section } from '../engine/record.js';
+import { NO_WORK, type Stage, type StageRun, type Work } from '../engine/stage.js';
+import type { Backend } from '../engine/store.js';
+import { SlipwayError } from '../support/errors.js';
+import { fault, type Problem } from '../support/findings.js';
+import { stableJson } from '../support/json.js';
+import { once } from '../support/once.js';
+import { isLiteral } from './expression.js';
+import type { Part, Source, Variables } from './part.js';
+import { importFound, intentFor, intentSchema, type Locate, resourceAt } from './recovery.js';
+import { type Root, renderRoot, rootOutput } from './root.js';
+import { type Configuration, type Credentials, type PlanOptions, type TerraformPlan, Workspace } from './workspace.js';
+
+const sectionSchema = z.object({
+  outputs: z.record(z.string(), z.unknown()).default({}),
+  /** The phases whose last apply finished, so that `outputs` is true of them. */
+  settled: z.array(z.string()).default([]),
+  /** By phase: applies that began and are not known to have finished. */
+  intents: z.record(z.string(), intentSchema).default({}),
+});
+
+export interface StackOptions {
+  root: Root;
+  /** The values known so far, with placeholders for the rest. */
+  variables: () => Variables;
+  backend: Backend;
+  credentials: Credentials;
+  locate: Locate;
+  record: ClusterRecord;
+  signal: AbortSignal;
+  clusterExists: () => boolean;
+  deleteData: boolean;
+}
+
+interface Planned {
+  workspace: Workspace;
+  plan: TerraformPlan;
+  variables: Variables;
+  /** It was made against the stored state, and not against an empty stand-in. */
+  stored: boolean;
+}
+
+type Changes = TerraformPlan['changes'];
+
+const partOf = (address: string): string => address.split('.')[1] ?? '';
+
+/** A cluster's one Terraform root and state, applied in phases. Each phase is a stage. */
+export class Stack {
+  readonly #section: Section<z.output<typeof sectionSchema>>;
+  readonly #workspaces = new Map<string, Promise<Workspace>>();
+  #lastPhase: string | undefined;
+  #applied = false;
+
+  constructor(private readonly options: StackOptions) {
+    this.#section = options.record.section('terraform', sectionSchema);
+  }
+
+  /** An output from the record, without starting OpenTofu. `undefined` until its phase has been applied. */
+  output<T>(source: Source): T | undefined {
+    const declared = this.options.root.parts.find((part) => part.name === source.part)?.outputs.get(source.name)?.value;
+    // A targeted apply leaves out the outputs that no resource feeds.
+    const value = isLiteral(declared) ? declared : this.#section.get().outputs[rootOutput(source)];
+    return (value ?? undefined) as T | undefined;
+  }
+
+  need<T>(source: Source): T {
+    const value = this.output<T>(source);
+    if (value !== undefined) return value;
+    throw new SlipwayError('missing-output', `The ${source.part} part has not given its ${source.name} yet.`, {
+      hint: 'Run "slipway up" without --only.',
+    });
+  }
+
+  /** A stage that applies these parts. Phases share one state, so each also needs the one declared before it. */
+  phase(name: string, needs: string[], partNames: string[]): Stage {
+    const parts = this.options.root.parts.filter((part) => partNames.includes(part.name));
+    const previous = this.#lastPhase;
+    this.#lastPhase = name;
+    return {
+      name,
+      needs: [...new Set([...needs, ...(previous ? [previous] : [])])],
+      plan: (run) => this.#build(name, parts, run),
+      planRemoval: (run) =>
+        this.#remove(
+          name,
+          parts.filter((part) => this.options.deleteData || !part.kept),
+          run,
+        ),
+    };
+  }
+
+  async recover(progress: (message: string) => void): Promise<void> {
+    for (const [phase, { files, variables, wanted }] of Object.entries(this.#section.get().intents)) {
+      progress(`An earlier run stopped during "${phase}"; looking for what it made`);
+      const imports = await this.options.locate(wanted);
+      if (Object.keys(imports).length > 0) {
+        progress(`Taking ${Object.keys(imports).length} resources into state`);
+        await importFound(await this.#workspace({ files, variables, imports }), imports);
+      }
+      await this.#section.set({ intents: this.#intentsWithout(phase) });
+    }
+  }
+
+  /** What a teardown leaves in state. */
+  async kept(): Promise<Kept[]> {
+    if (this.options.deleteData) return [];
+    const { changes, ids } = (await this.#previewRemoval()).plan;
+    return changes.flatMap(({ address }) => {
+      const reason = this.options.root.parts.find((part) => part.name === partOf(address))?.kept;
+      return reason ? [{ kind: address, id: ids[address] ?? '', reason }] : [];
+    });
+  }
+
+  async close(): Promise<void> {
+    await Promise.allSettled([...this.#workspaces.values()].map(async (workspace) => (await workspace).close()));
+  }
+
+  // One call previews every phase.
+  readonly #preview = once(async () => this.#plan({}, await this.#unfinished()));
+  readonly #previewRemoval = once(() => this.#plan({ mode: 'destroy' }));
+  readonly #attributes = once(async () => {
+    const { workspace, plan } = await this.#preview();
+    return workspace.changedAttributes(plan);
+  });
+
+  async #build(phase: string, parts: Part[], run: StageRun): Promise<Work> {
+    run.progress('Planning with OpenTofu');
+    const preview = await this.#preview();
+    const within = (changes: Changes): Changes =>
+      // What is kept stays in state when the file no longer asks for it.
+      changes.filter(({ address, action }) =>
+        parts.some((part) => part.name === partOf(address) && !(part.kept && action === 'delete')),
+      );
+    const shown = within(preview.plan.changes);
+    if (run.preview) {
+      const attributes = shown.some(({ action }) => action === 'update' || action === 'replace')
+        ? await this.#attributes()
+        : undefined;
+      const detailed = shown.map((change) => ({
+        ...change,
+        detail: (change.action !== 'create' && attributes?.get(change.address)?.join(', ')) || undefined,
+      }));
+      return { changes: detailed, problems: this.#refusals(shown) };
+    }
+
+    const outputs = parts.flatMap((part) => [...part.outputs.values()].map(rootOutput));
+    const sameInputs = (): boolean => stableJson(preview.variables) === stableJson(this.options.variables());
+    const settled =
+      this.#section.get().settled.includes(phase) && !outputs.some((name) => preview.plan.outputs.includes(name));
+    if (shown.length === 0 && settled && sameInputs()) return NO_WORK;
+
+    const reusable = preview.stored && !this.#applied && shown.length === preview.plan.changes.length && sameInputs();
+    const targets = parts.flatMap((part) =>
+      part.kept ? part.resources.map((resource) => resource.address) : [`module.${part.name}`],
+    );
+    const planned = reusable ? preview : await this.#plan({ targets });
+    return {
+      changes: planned.plan.changes,
+      problems: this.#refusals(planned.plan.changes),
+      apply: () => this.#apply(phase, planned, outputs, true, run),
+    };
+  }
+
+  async #remove(phase: string, parts: Part[], run: StageRun): Promise<Work> {
+    run.progress('Planning with OpenTofu');
+    const names = parts.map((part) => part.name);
+    const shown = (await this.#previewRemoval()).plan.changes.filter(({ address }) => names.includes(partOf(address)));
+    if (run.preview || shown.length === 0) return { changes: shown };
+    const planned = await this.#plan({ mode: 'destroy', targets: names.map((name) => `module.${name}`) });
+    const outputs = parts.flatMap((part) => [...part.outputs.values()].map(rootOutput));
+    return { changes: planned.plan.changes, apply: () => this.#apply(phase, planned, outputs, false, run) };
+  }
+
+  #refusals(changes: Changes): Problem[] {
+    return changes.flatMap(({ address, action }) => {
+      const resource = resourceAt(this.options.root, address);
+      if (action !== 'replace' && action !== 'delete') return [];
+      const hint = 'Undo the change that causes this, in the file or in the account.';
+      if (resource?.part.kept)
+        return [
+          fault(
+            'would-lose-data',
+            [],
+            `The plan would ${action} ${address}, which holds data or the key to data.`,
+            hint,
+          ),
+        ];
+      if (resource?.options.vital && this.options.clusterExists()) {
+        return [
+          fault(
+            'would-replace-cluster',
+            [],
+            `The plan would ${action} ${address}, which the cluster cannot survive.`,
+            hint,
+          ),
+        ];
+      }
+      return [];
+    });
+  }
+
+  /** What a killed run made. Only a read-only plan meets any, since `up` and `down` recover first. */
+  async #unfinished(): Promise<Configuration['imports']> {
+    const wanted = Object.values(this.#section.get().intents).flatMap((intent) => intent.wanted);
+    const configured = wanted.filter(({ address }) => resourceAt(this.options.root, address));
+    return configured.length > 0 ? this.options.locate(configured) : undefined;
+  }
+
+  async #plan(options: PlanOptions, imports?: Configuration['imports']): Promise<Planned> {
+    const variables = this.options.variables();
+    const stored = this.options.record.exists;
+    const workspace = await this.#workspace({ files: renderRoot(this.options.root), variables, imports });
+    return { workspace, plan: await workspace.plan(options), variables, stored };
+  }
+
+  async #apply(
+    phase: string,
+    { workspace, plan, variables }: Planned,
+    outputNames: string[],
+    building: boolean,
+    run: StageRun,
+  ): Promise<void> {
+    const intent = intentFor(this.options.root, variables, plan);
+    const others = this.#section.get().settled.filter((name) => name !== phase);
+    this.#applied = true;
+    await this.#section.set({
+      settled: others,
+      intents: { ...this.#intentsWithout(phase), ...(intent && { [phase]: intent }) },
+    });
+    const values = await workspace.apply(plan, run.progress);
+    const outputs = {
+      ...this.#section.get().outputs,
+      ...Object.fromEntries(outputNames.map((name) => [name, building ? values[name] : undefined])),
+    };
+    await this.#section.set({
+      outputs,
+      settled: building ? [...others, phase] : others,
+      intents: this.#intentsWithout(phase),
+    });
+  }
+
+  #intentsWithout(phase: string): z.output<typeof sectionSchema>['intents'] {
+    return Object.fromEntries(Object.entries(this.#section.get().intents).filter(([name]) => name !== phase));
+  }
+
+  #workspace(configuration: Configuration): Promise<Workspace> {
+    // The record is written before any state, and the store may not exist until then.
+    const backend = this.options.record.exists ? this.options.backend : undefined;
+    const key = stableJson([configuration, backend?.block]);
+    const workspace =
+      this.#workspaces.get(key) ??
+      Workspace.open({ ...configuration, backend }, this.options.credentials, this.options.signal);
+    this.#workspaces.set(key, workspace);
+    return workspace;
+  }
+}
