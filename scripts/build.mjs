@@ -22,6 +22,8 @@ await build({
   minifyWhitespace: true,
   minifySyntax: true,
   legalComments: 'linked',
+  // For the CommonJS dependencies.
+  define: { __filename: 'import.meta.url' },
   banner: {
     js: "import{createRequire as __require_from}from'node:module';const require=__require_from(import.meta.url);",
   },

@@ -7,6 +7,6 @@ const npm = (...args) => execFileSync('npm', args, { stdio: ['ignore', 2, 2] });
 
 if (changedAt('node_modules/.package-lock.json') < changedAt('package-lock.json')) npm('ci', '--include=dev');
 
-const sources = readdirSync('src', { recursive: true }).map((name) => `src/${name}`);
+const sources = readdirSync('src', { recursive: true, encoding: 'utf8' }).map((name) => `src/${name}`);
 const newest = Math.max(...[...sources, 'package-lock.json', 'scripts/build.mjs'].map(changedAt));
 if (changedAt('dist/types/index.d.ts') < newest) npm('run', '--silent', 'build');

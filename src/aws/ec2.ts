@@ -1,6 +1,8 @@
 import {
   EC2Client,
+  type NatGateway,
   type NetworkInterface,
+  paginateDescribeNatGateways,
   paginateDescribeNetworkInterfaces,
   paginateDescribeRouteTables,
   paginateDescribeSecurityGroups,
@@ -37,6 +39,9 @@ export const listRouteTables = (aws: AwsSession, wanted: Wanted): Promise<RouteT
 
 export const listEndpoints = (aws: AwsSession, wanted: Wanted): Promise<VpcEndpoint[]> =>
   allPages(paginateDescribeVpcEndpoints(via(aws), { Filters: filters(wanted) }), (page) => page.VpcEndpoints);
+
+export const listNatGateways = (aws: AwsSession, wanted: Wanted): Promise<NatGateway[]> =>
+  allPages(paginateDescribeNatGateways(via(aws), { Filter: filters(wanted) }), (page) => page.NatGateways);
 
 export const listSecurityGroups = (aws: AwsSession, wanted: Wanted): Promise<SecurityGroup[]> =>
   allPages(paginateDescribeSecurityGroups(via(aws), { Filters: filters(wanted) }), (page) => page.SecurityGroups);

@@ -9,7 +9,7 @@ import type { StageRun } from '../engine/stage.js';
 import { absentOn, SlipwayError } from '../support/errors.js';
 import { MINUTE, NotYet, waitFor } from '../support/wait.js';
 import { UID_TAG } from '../terraform/part.js';
-import { listInterfaces, listSecurityGroups } from './ec2.js';
+import { listInterfaces, listNatGateways, listSecurityGroups } from './ec2.js';
 import type { AwsSession } from './session.js';
 import { fromTagList } from './tags.js';
 
@@ -75,17 +75,21 @@ export async function sweepLeftovers(
 /** OpenTofu would retry for 20 minutes to delete a VPC that others still use, so this names them first. */
 export async function refuseIfBlocked(aws: AwsSession, vpcId: string, uid: string, run: StageRun): Promise<void> {
   await waitFor({ ...run, what: 'AWS to release its interfaces', timeoutMs: 10 * MINUTE }, async () => {
-    const [groups, interfaces] = await Promise.all([
-      listSecurityGroups(aws, { 'vpc-id': vpcId }),
-      listInterfaces(aws, { 'vpc-id': vpcId }),
+    const inVpc = { 'vpc-id': vpcId };
+    const [groups, interfaces, gateways] = await Promise.all([
+      listSecurityGroups(aws, inVpc),
+      listInterfaces(aws, inVpc),
+      listNatGateways(aws, { [`tag:${UID_TAG}`]: uid }),
     ]);
-    const ours = groups.filter((group) => fromTagList(group.Tags)[UID_TAG] === uid && group.GroupName !== 'default');
-    const foreignGroups = groups.filter((group) => group.GroupName !== 'default' && !ours.includes(group));
+    const added = groups.filter((group) => group.GroupName !== 'default');
+    const foreignGroups = added.filter((group) => fromTagList(group.Tags)[UID_TAG] !== uid);
+    const ours = new Set([
+      ...added.filter((group) => !foreignGroups.includes(group)).map((group) => group.GroupId),
+      ...gateways.flatMap((gateway) => gateway.NatGatewayAddresses ?? []).map((address) => address.NetworkInterfaceId),
+    ]);
     const foreign = interfaces.filter(
-      ({ InterfaceType, Description = '', Groups = [] }) =>
-        !/^nat_?gateway$/i.test(InterfaceType ?? '') &&
-        !Description.startsWith('Interface for NAT Gateway') &&
-        !Groups.some(({ GroupId }) => ours.some((group) => group.GroupId === GroupId)),
+      ({ NetworkInterfaceId, Groups = [] }) =>
+        !ours.has(NetworkInterfaceId) && !Groups.some(({ GroupId }) => ours.has(GroupId)),
     );
     const blockers = [
       ...foreignGroups.map((group) => `security group ${group.GroupId} (${group.GroupName})`),

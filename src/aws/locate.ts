@@ -5,7 +5,6 @@ import {
   paginateDescribeFlowLogs,
   paginateDescribeInstances,
   paginateDescribeInternetGateways,
-  paginateDescribeNatGateways,
   paginateDescribeSecurityGroupRules,
   type Tag,
 } from '@aws-sdk/client-ec2';
@@ -20,7 +19,7 @@ import pLimit from 'p-limit';
 import { absentOn } from '../support/errors.js';
 import { ADDRESS_TAG, addressTag, UID_TAG } from '../terraform/part.js';
 import type { Locate } from '../terraform/recovery.js';
-import { listEndpoints, listRouteTables, listSecurityGroups, listSubnets, listVpcs } from './ec2.js';
+import { listEndpoints, listNatGateways, listRouteTables, listSecurityGroups, listSubnets, listVpcs } from './ec2.js';
 import { attachedPolicies, findRole, noSuchEntity } from './roles.js';
 import type { AwsSession } from './session.js';
 import { allPages, filters, fromTagList } from './tags.js';
@@ -72,9 +71,7 @@ const BY_TAGS: Record<string, Lister> = {
     ),
   aws_nat_gateway: async (aws, ours) =>
     tagged(
-      await allPages(paginateDescribeNatGateways(ec2(aws), { Filter: filters(ours) }), (page) =>
-        page.NatGateways?.filter((gateway) => alive(gateway.State)),
-      ),
+      (await listNatGateways(aws, ours)).filter((gateway) => alive(gateway.State)),
       'NatGatewayId',
     ),
   aws_flow_log: async (aws, ours) =>

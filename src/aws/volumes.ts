@@ -86,10 +86,10 @@ export async function finalSnapshots(
   );
 }
 
-export async function deleteVolumes(aws: AwsSession, owner: DataOwner): Promise<Work> {
+export async function deleteVolumes(aws: AwsSession, owner: DataOwner): Promise<Step[]> {
   const ec2 = aws.client(EC2Client);
   const [volumes, snapshots] = await Promise.all([claimedVolumes(aws, owner.infraIds), ownSnapshots(aws, owner)]);
-  return workOf([
+  return [
     ...volumes.map(
       (volume): Step => ({
         change: { action: 'delete', address: `volume/${volume.VolumeId}`, detail: claimOf(volume) },
@@ -106,7 +106,7 @@ export async function deleteVolumes(aws: AwsSession, owner: DataOwner): Promise<
             .catch(absentOn('InvalidSnapshot.NotFound')),
       }),
     ),
-  ]);
+  ];
 }
 
 export async function keptVolumes(aws: AwsSession, owner: DataOwner): Promise<Kept[]> {

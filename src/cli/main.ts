@@ -34,9 +34,12 @@ const finish = async (outcome: Outcome | undefined | Promise<Outcome | undefined
 /** Before a command that reaches a cloud. A bad file is refused before a sandbox is started for it. */
 async function prepare(file: string | undefined, fields: object = {}): Promise<void> {
   output.fields = fields;
-  if (!program.opts().sandbox) return;
-  if (file !== undefined) load(file);
-  await (await sandbox()).enterSandbox();
+  if (program.opts().sandbox) {
+    if (file !== undefined) load(file);
+    await (await sandbox()).enterSandbox();
+  }
+  // The AWS SDK warns on every start that Node 20 is ageing.
+  process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = 'true';
 }
 
 const collect = (value: string, earlier: string[] = []): string[] => [...earlier, ...value.split(',')];
@@ -142,8 +145,6 @@ program
 
 // A reader that has gone away, such as `head`, must not end a run halfway.
 for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
-// The AWS SDK warns on every start that Node 20 is ageing.
-process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = 'true';
 
 try {
   await program.parseAsync();

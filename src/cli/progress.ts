@@ -9,7 +9,7 @@ export interface Progress {
 }
 
 const PHASES = { preflight: 'Signing in and checking', plan: 'Planning', apply: 'Applying' };
-const SPINNER = [...'⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏'];
+const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
 
 interface Row {
   state: StageState;

@@ -1,4 +1,5 @@
 import type { Plan } from '../engine/events.js';
+import { narrowed } from '../engine/graph.js';
 import { buildTasks, changesOf, previewTasks, type Task } from '../engine/run.js';
 import type { Work } from '../engine/stage.js';
 import { frozenChanges, frozenValues } from '../spec/frozen.js';
@@ -28,20 +29,17 @@ function selectTasks(session: Session, only: string[]): Task[] {
       hint: suggest(unknown, names),
     });
   const { done } = session.progress.get();
-  // A stage that is left out still orders those around it.
-  const chosenNeeds = (task: Task): string[] =>
-    task.needs.flatMap((name) => (only.includes(name) ? [name] : chosenNeeds(all[names.indexOf(name)] as Task)));
-  return all
-    .filter((task) => only.includes(task.name))
-    .map((task) => {
-      const missing = task.needs.filter((name) => !only.includes(name) && !done.includes(name));
-      if (missing.length === 0) return { ...task, needs: chosenNeeds(task) };
-      throw new SlipwayError(
-        'stage-needs',
-        `The stage ${task.name} needs ${missing.join(' and ')}, which has not run yet.`,
-        { hint: 'Run "slipway up" without --only.' },
-      );
-    });
+  const chosen = (task: Task): boolean => only.includes(task.name);
+  for (const task of all.filter(chosen)) {
+    const missing = task.needs.filter((name) => !only.includes(name) && !done.includes(name));
+    if (missing.length === 0) continue;
+    throw new SlipwayError(
+      'stage-needs',
+      `The stage ${task.name} needs ${missing.join(' and ')}, which has not run yet.`,
+      { hint: 'Run "slipway up" without --only.' },
+    );
+  }
+  return narrowed(all, chosen);
 }
 
 /** Reads every task, and turns the result into the one plan that the user sees. */

@@ -18,6 +18,16 @@ export function inOrder<T extends Node>(nodes: readonly T[]): T[] {
   return [...ordered];
 }
 
+/** Just the nodes to keep, in order. One that is left out still orders those around it. */
+export function narrowed<T extends Node>(nodes: readonly T[], keep: (node: T) => boolean): T[] {
+  const standsFor = new Map<string, string[]>();
+  return inOrder(nodes).flatMap((node) => {
+    const needs = [...new Set(node.needs.flatMap((name) => standsFor.get(name) ?? []))];
+    standsFor.set(node.name, keep(node) ? [node.name] : needs);
+    return keep(node) ? [{ ...node, needs }] : [];
+  });
+}
+
 /** The graph for teardown: each node needs those that needed it. */
 export function reversed<T extends Node>(nodes: readonly T[]): T[] {
   const needing = (name: string): string[] =>

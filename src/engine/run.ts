@@ -2,7 +2,7 @@ import { messageOf, SlipwayError } from '../support/errors.js';
 import type { Problem } from '../support/findings.js';
 import { refuseUnshown } from './consent.js';
 import type { Emit, Plan } from './events.js';
-import { inOrder, reversed, runGraph } from './graph.js';
+import { narrowed, reversed, runGraph } from './graph.js';
 import { type Change, NO_WORK, type Stage, type StageRun, type Work } from './stage.js';
 
 /** A stage as seen in one direction. */
@@ -17,17 +17,19 @@ export interface RunContext {
   emit: Emit;
 }
 
-const nothing = async (): Promise<Work> => NO_WORK;
-
 export function buildTasks(stages: Stage[]): Task[] {
-  return inOrder(stages).map(({ name, needs, plan = nothing }) => ({ name, needs, plan }));
+  return narrowed(stages, (stage) => !!stage.plan).map(({ name, needs, plan }) => ({
+    name,
+    needs,
+    plan: plan as Task['plan'],
+  }));
 }
 
 export function removalTasks(stages: Stage[]): Task[] {
-  return reversed(inOrder(stages)).map(({ name, needs, planRemoval = nothing }) => ({
+  return reversed(narrowed(stages, (stage) => !!stage.planRemoval)).map(({ name, needs, planRemoval }) => ({
     name,
     needs,
-    plan: planRemoval,
+    plan: planRemoval as Task['plan'],
   }));
 }
 

@@ -35,7 +35,9 @@ export async function findRoute(
   const stop = AbortSignal.any([signal, decided.signal]);
   const attempt = async (tunnel?: Tunnel): Promise<Route> => {
     const dispatcher = createDispatcher({ proxyUrl: tunnel?.proxyUrl.reveal() });
-    const close = async (): Promise<void> => void (await Promise.all([dispatcher.destroy(), tunnel?.close()]));
+    const close = async (): Promise<void> => {
+      await Promise.all([dispatcher.destroy(), tunnel?.close()]);
+    };
     const timeout = AbortSignal.timeout((tunnel ? 45 : 10) * SECOND);
     // A request that is still connecting does not heed its signal.
     const giveUp = (): void => void dispatcher.destroy();

@@ -23,8 +23,16 @@ export class Children {
   ) {}
 
   /** Starts a program and waits until `answers` stops failing. Returns the way to stop it. */
-  async start(name: string, args: string[], answers: () => Promise<unknown>, env: Record<string, string> = {}): Promise<() => Promise<void>> {
-    const child = startProgram(join(this.programs, 'bin', name), args, { cwd: this.dir, env: { ...process.env, ...env } });
+  async start(
+    name: string,
+    args: string[],
+    answers: () => Promise<unknown>,
+    env: Record<string, string> = {},
+  ): Promise<() => Promise<void>> {
+    const child = startProgram(join(this.programs, 'bin', name), args, {
+      cwd: this.dir,
+      env: { ...process.env, ...env },
+    });
     const log = createWriteStream(join(this.dir, `${name}.log`), { flags: 'a' });
     for (const stream of [child.process.stdout, child.process.stderr]) stream.pipe(log, { end: false });
     this.#running.add(child);

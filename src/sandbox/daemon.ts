@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { Hono } from 'hono';
 import { bearerAuth } from 'hono/bearer-auth';
 import { listenOnLoopback } from '../support/listen.js';
+import { bucketPolicies } from './aws/bucket-policies.js';
 import { awsClients } from './aws/clients.js';
 import { corrections } from './aws/corrections.js';
 import { createAwsFront } from './aws/front.js';
@@ -28,15 +29,20 @@ const motoPort = await freePort();
 const [authority] = await Promise.all([
   createAuthority(),
   layOutTools(dir, programs),
-  children.start('moto_server', ['-H', '127.0.0.1', '-p', String(motoPort)], () => fetch(`http://127.0.0.1:${motoPort}/moto-api/`), {
-    MOTO_IAM_LOAD_MANAGED_POLICIES: 'true',
-  }),
+  children.start(
+    'moto_server',
+    ['-H', '127.0.0.1', '-p', String(motoPort)],
+    () => fetch(`http://127.0.0.1:${motoPort}/moto-api/`),
+    {
+      MOTO_IAM_LOAD_MANAGED_POLICIES: 'true',
+    },
+  ),
 ]);
 await writeFile(join(dir, 'ca.pem'), authority.cert);
 
 const sessions: Sessions = new Sessions(hosts, () => world.aws);
 await sessions.listen();
-const awsUrl = `http://127.0.0.1:${await listenOnLoopback(createAwsFront(motoPort, { ...corrections, ...sessions.handlers }, conditions))}`;
+const awsUrl: string = `http://127.0.0.1:${await listenOnLoopback(createAwsFront(motoPort, { ...corrections(() => world.aws), ...bucketPolicies(), ...sessions.handlers }, conditions))}`;
 const world: World = { dir, conditions, children, authority, hosts, aws: awsClients(awsUrl) };
 
 const internet = createRelay(async (target) => {

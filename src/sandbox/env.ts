@@ -5,7 +5,10 @@ import { ACCESS_KEY, OCM_CLIENT, type Sandbox, SECRET_KEY } from './descriptor.j
 const REAL = /^(AWS_|OCM_|ROSA_|RHCS_|TF_|TOFU_|KUBECONFIG$|SLIPWAY_TERRAFORM$|(HTTPS?|ALL|NO)_PROXY$)/i;
 
 /** The ordinary settings that point any tool at the sandbox, and the variables that must go. */
-export function sandboxEnv({ dir, awsUrl, ocmUrl, proxyUrl }: Sandbox): { set: Record<string, string>; unset: string[] } {
+export function sandboxEnv({ dir, awsUrl, ocmUrl, proxyUrl }: Sandbox): {
+  set: Record<string, string>;
+  unset: string[];
+} {
   const bin = join(dir, 'bin');
   const proxies = { HTTPS_PROXY: proxyUrl, HTTP_PROXY: proxyUrl, NO_PROXY: '127.0.0.1,localhost' };
   const set: Record<string, string> = {
@@ -33,5 +36,10 @@ export function sandboxEnv({ dir, awsUrl, ocmUrl, proxyUrl }: Sandbox): { set: R
     ...proxies,
     ...Object.fromEntries(Object.entries(proxies).map(([name, value]) => [name.toLowerCase(), value])),
   };
-  return { set, unset: Object.keys(process.env).filter((name) => REAL.test(name) && !(name in set)).sort() };
+  return {
+    set,
+    unset: Object.keys(process.env)
+      .filter((name) => REAL.test(name) && !(name in set))
+      .sort(),
+  };
 }

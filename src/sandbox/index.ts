@@ -17,22 +17,31 @@ export { sandboxEnv } from './env.js';
 /** Whether the sandbox took the call. */
 function control({ controlUrl, token }: Sandbox, method: string, path: string): Promise<boolean> {
   return new Promise((resolve) => {
-    request(`${controlUrl}${path}`, { method, agent: false, headers: { authorization: `Bearer ${token}` } }, (reply) => resolve(reply.resume().statusCode === 204))
+    request(`${controlUrl}${path}`, { method, agent: false, headers: { authorization: `Bearer ${token}` } }, (reply) =>
+      resolve(reply.resume().statusCode === 204),
+    )
       .on('error', () => resolve(false))
       .end();
   });
 }
 
 async function findRunning(dir: string): Promise<Sandbox | undefined> {
-  const sandbox = tryJson((await readFile(descriptorFile(dir), 'utf8').catch(absentOn('ENOENT'))) ?? '') as Sandbox | undefined;
+  const sandbox = tryJson((await readFile(descriptorFile(dir), 'utf8').catch(absentOn('ENOENT'))) ?? '') as
+    | Sandbox
+    | undefined;
   return sandbox && (await control(sandbox, 'GET', '/alive')) ? sandbox : undefined;
 }
 
 /** The accounts live in memory, so what a stopped sandbox left on disk describes nothing. */
 async function empty(dir: string): Promise<void> {
   const names = (await readdir(dir).catch(absentOn('ENOENT'))) ?? [];
-  if (names.length > 0 && !names.includes(MARKER)) throw new SlipwayError('sandbox', `${dir} holds files, and is not a sandbox.`, { hint: 'Move it away, or set SLIPWAY_HOME.' });
-  await Promise.all(names.filter((name) => name !== MARKER).map((name) => rm(join(dir, name), { recursive: true, force: true })));
+  if (names.length > 0 && !names.includes(MARKER))
+    throw new SlipwayError('sandbox', `${dir} holds files, and is not a sandbox.`, {
+      hint: 'Move it away, or set SLIPWAY_HOME.',
+    });
+  await Promise.all(
+    names.filter((name) => name !== MARKER).map((name) => rm(join(dir, name), { recursive: true, force: true })),
+  );
 }
 
 async function alone<T>(dir: string, act: () => Promise<T>): Promise<T> {
@@ -58,15 +67,28 @@ export async function startSandbox(say: (message: string) => void): Promise<Sand
     const log = openSync(logFile, 'a');
     const script = fileURLToPath(new URL('./sandbox-daemon.js', import.meta.url));
     // It gets nothing of the user's environment, and so no credential and no proxy.
-    const env = { PATH: '/usr/bin:/bin', HOME: dir, AWS_EC2_METADATA_DISABLED: 'true', AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: 'true' };
-    const daemon = spawn(process.execPath, [script, dir, programs], { cwd: dir, env, detached: true, stdio: ['ignore', log, log, 'ipc'] });
+    const env = {
+      PATH: '/usr/bin:/bin',
+      HOME: dir,
+      AWS_EC2_METADATA_DISABLED: 'true',
+      AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: 'true',
+    };
+    const daemon = spawn(process.execPath, [script, dir, programs], {
+      cwd: dir,
+      env,
+      detached: true,
+      stdio: ['ignore', log, log, 'ipc'],
+    });
     closeSync(log);
     await Promise.race([once(daemon, 'message'), once(daemon, 'exit')]);
     if (daemon.connected) daemon.disconnect();
     daemon.unref();
     const sandbox = await findRunning(dir);
     if (sandbox) return sandbox;
-    throw new SlipwayError('sandbox', `The sandbox did not start:\n${(await readFile(logFile, 'utf8')).trim().slice(-2000)}`);
+    throw new SlipwayError(
+      'sandbox',
+      `The sandbox did not start:\n${(await readFile(logFile, 'utf8')).trim().slice(-2000)}`,
+    );
   });
 }
 
@@ -78,7 +100,10 @@ export function stopSandbox(): Promise<boolean> {
     if (sandbox) {
       // It answers once its programs have ended, and then exits.
       await control(sandbox, 'POST', '/stop');
-      await waitFor({ what: 'the sandbox to stop', timeoutMs: 30 * SECOND }, async () => !(await control(sandbox, 'GET', '/alive')) || new NotYet('it still answers'));
+      await waitFor(
+        { what: 'the sandbox to stop', timeoutMs: 30 * SECOND },
+        async () => !(await control(sandbox, 'GET', '/alive')) || new NotYet('it still answers'),
+      );
     }
     await empty(dir);
     return !!sandbox;

@@ -14,7 +14,9 @@ export interface Host {
 export type Hosts = Map<string, Host>;
 
 /** A server for HTTP CONNECT. `route` gives the loopback port to join the client to, or nothing to refuse it. */
-export function createRelay(route: (target: string, authorization: string | undefined, client: Duplex) => Promise<number | undefined>): Server {
+export function createRelay(
+  route: (target: string, authorization: string | undefined, client: Duplex) => Promise<number | undefined>,
+): Server {
   const server = createServer((_, response) => response.writeHead(403).end('The sandbox reaches no outside host.\n'));
   return server.on('connect', (request, client: Duplex, head: Buffer) => {
     client.on('error', () => client.destroy());

@@ -25,23 +25,52 @@ export async function installPrograms(packages: string[], say: (message: string)
   const marker = join(prefix, '.installed');
   if (existsSync(marker)) return prefix;
 
-  const installer = (await Promise.all(['micromamba', 'mamba', 'conda'].map(findProgram))).find(Boolean) ?? process.env.MAMBA_EXE ?? process.env.CONDA_EXE;
+  const installer =
+    (await Promise.all(['micromamba', 'mamba', 'conda'].map(findProgram))).find(Boolean) ??
+    process.env.MAMBA_EXE ??
+    process.env.CONDA_EXE;
   if (!installer) {
-    throw new SlipwayError('missing-program', 'The sandbox installs its programs with micromamba, mamba or conda, and none is on PATH.', {
-      hint: 'Install one: https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html',
-    });
+    throw new SlipwayError(
+      'missing-program',
+      'The sandbox installs its programs with micromamba, mamba or conda, and none is on PATH.',
+      {
+        hint: 'Install one: https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html',
+      },
+    );
   }
   await mkdir(cacheDir(), { recursive: true });
-  const release = await lock(prefix, { realpath: false, stale: 60_000, retries: { retries: 3600, factor: 1, minTimeout: 1000 } });
+  const release = await lock(prefix, {
+    realpath: false,
+    stale: 60_000,
+    retries: { retries: 3600, factor: 1, minTimeout: 1000 },
+  });
   try {
     if (existsSync(marker)) return prefix;
     say(`Installing ${packages.join(', ')} into ${prefix}. This happens once.`);
     await rm(prefix, { recursive: true, force: true });
-    const child = startProgram(installer, ['create', '--yes', '--quiet', '--prefix', prefix, '--override-channels', '--channel', 'conda-forge', ...packages], {
-      env: { ...process.env, CONDA_NOTIFY_OUTDATED_CONDA: 'false', CONDA_NUMBER_CHANNEL_NOTICES: '0' },
-    });
+    const child = startProgram(
+      installer,
+      [
+        'create',
+        '--yes',
+        '--quiet',
+        '--prefix',
+        prefix,
+        '--override-channels',
+        '--channel',
+        'conda-forge',
+        ...packages,
+      ],
+      {
+        env: { ...process.env, CONDA_NOTIFY_OUTDATED_CONDA: 'false', CONDA_NUMBER_CHANNEL_NOTICES: '0' },
+      },
+    );
     const [exit, ...said] = await Promise.all([child.exited, text(child.process.stdout), text(child.process.stderr)]);
-    if (exit.code !== 0) throw new SlipwayError('sandbox', `${installer} could not install the programs:\n${said.join('\n').trim().slice(-2000)}`);
+    if (exit.code !== 0)
+      throw new SlipwayError(
+        'sandbox',
+        `${installer} could not install the programs:\n${said.join('\n').trim().slice(-2000)}`,
+      );
     await writeFile(marker, `${packages.join('\n')}\n`);
     return prefix;
   } finally {

@@ -9,7 +9,8 @@ const say = (line: string): boolean => process.stdout.write(`${line}\n`);
 const [response = '', , operation, , parameters] = process.argv.slice(2);
 
 if (response === '--version') say('1.2.707.0');
-else if (operation !== 'StartSession' || !(JSON.parse(parameters ?? '{}') as { Target?: string }).Target) say('Invalid Operation');
+else if (operation !== 'StartSession' || !(JSON.parse(parameters ?? '{}') as { Target?: string }).Target)
+  say('Invalid Operation');
 else {
   const text = response.startsWith('AWS_SSM_START_SESSION_RESPONSE') ? process.env[response] : response;
   const session = JSON.parse(text ?? '') as { SessionId: string; StreamUrl: string; TokenValue: string };
@@ -17,7 +18,9 @@ else {
   const open = (path: string): Promise<Socket> =>
     new Promise((resolve, reject) => {
       request({ hostname, port, method: 'CONNECT', path, headers: { authorization: session.TokenValue } })
-        .on('connect', (reply, socket: Socket) => (reply.statusCode === 200 ? resolve(socket) : reject(new Error('refused'))))
+        .on('connect', (reply, socket: Socket) =>
+          reply.statusCode === 200 ? resolve(socket) : reject(new Error('refused')),
+        )
         .on('error', reject)
         .end();
     });

@@ -10,7 +10,11 @@ export async function layOutTools(dir: string, programs: string): Promise<void> 
   await mkdir(bin);
   for (const name of ['tofu', 'kubectl']) await symlink(join(programs, 'bin', name), join(bin, name));
   const plugin = fileURLToPath(new URL('./sandbox-session-plugin.js', import.meta.url));
-  await writeFile(join(bin, 'session-manager-plugin'), `#!/bin/sh\nexec ${quoted(process.execPath)} ${quoted(plugin)} "$@"\n`, { mode: 0o755 });
+  await writeFile(
+    join(bin, 'session-manager-plugin'),
+    `#!/bin/sh\nexec ${quoted(process.execPath)} ${quoted(plugin)} "$@"\n`,
+    { mode: 0o755 },
+  );
 
   // The providers are packaged under Terraform's registry, and OpenTofu looks under its own.
   const packaged = join(programs, 'plugins', 'registry.terraform.io');
@@ -22,5 +26,8 @@ export async function layOutTools(dir: string, programs: string): Promise<void> 
       await symlink(join(packaged, build), join(mirror, registry, build));
     }
   }
-  await writeFile(join(dir, 'tofurc'), `disable_checkpoint = true\nprovider_installation {\n  filesystem_mirror {\n    path = ${JSON.stringify(mirror)}\n  }\n}\n`);
+  await writeFile(
+    join(dir, 'tofurc'),
+    `disable_checkpoint = true\nprovider_installation {\n  filesystem_mirror {\n    path = ${JSON.stringify(mirror)}\n  }\n}\n`,
+  );
 }

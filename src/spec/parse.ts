@@ -1,4 +1,16 @@
-import { isAlias, isMap, isScalar, isSeq, LineCounter, type Node, parseDocument, type YAMLMap } from 'yaml';
+import {
+  Composer,
+  type CST,
+  isAlias,
+  isMap,
+  isScalar,
+  isSeq,
+  Lexer,
+  LineCounter,
+  type Node,
+  Parser,
+  type YAMLMap,
+} from 'yaml';
 import { SlipwayError } from '../support/errors.js';
 import { fault, type Path } from '../support/findings.js';
 import { type Entry, findingAt, type MapTree, type Origin, type Tree } from './tree.js';
@@ -15,29 +27,23 @@ export function unreadable(origin: Origin, rule: string, message: string, hint: 
 
 export function parseTree(file: string, text: string): MapTree {
   const lineCounter = new LineCounter();
-  // The failsafe schema leaves scalars as typed, so 4.20 and 012345678901 survive. The library's own search for
-  // duplicate keys is quadratic, so the reader below does that.
-  const document = parseDocument(text, {
-    lineCounter,
-    schema: 'failsafe',
-    customTags: ['null'],
-    uniqueKeys: false,
-    prettyErrors: false,
-  });
   const originAt = (offset = 0): Origin => {
     const { line, col } = lineCounter.linePos(offset);
-    return { file, line: Math.max(line, 1), column: Math.max(col, 1) };
+    return { file, line, column: col };
   };
-  const [error] = [...document.errors, ...document.warnings];
-  if (error?.code === 'RESOURCE_EXHAUSTION') throw tooDeep(originAt(error.pos[0]));
-  if (error?.code === 'MULTIPLE_DOCS') {
+  // The failsafe schema leaves scalars as typed, so 4.20 and 012345678901 survive. The library's own search for
+  // duplicate keys is quadratic, so the reader below does that.
+  const composer = new Composer({ schema: 'failsafe', customTags: ['null'], uniqueKeys: false });
+  const [document, second] = composer.compose(tokens(text, lineCounter, originAt), true, text.length);
+  if (second) {
     throw unreadable(
-      originAt(error.pos[0]),
+      originAt(second.range[0]),
       'multiple-documents',
       'The file holds more than one YAML document.',
       'Give each cluster a file of its own.',
     );
   }
+  const [error] = document ? [...document.errors, ...document.warnings] : [];
   if (error) {
     throw unreadable(
       originAt(error.pos[0]),
@@ -46,11 +52,22 @@ export function parseTree(file: string, text: string): MapTree {
       'Indent with spaces, and quote values that hold ": " or " #" or start with a symbol.',
     );
   }
-  const tree = new Reader(originAt).read(document.contents, [], originAt());
+  const tree = new Reader(originAt).read(document?.contents, [], originAt());
   if (tree.kind === 'map') return tree;
   const hint = 'Start with apiVersion, name, platform, version and region, one on each line as "key: value".';
   if (tree.kind === 'null') throw unreadable(originAt(), 'empty-file', 'The file is empty.', hint);
   throw unreadable(tree.origin, 'not-a-map', 'The file must be a map of settings.', hint);
+}
+
+/** Watches the depth while it parses, so that runaway nesting is refused before it costs time or stack. */
+function* tokens(text: string, lineCounter: LineCounter, originAt: (offset: number) => Origin): Generator<CST.Token> {
+  const parser = new Parser(lineCounter.addNewLine);
+  lineCounter.addNewLine(0);
+  for (const lexeme of new Lexer().lex(text)) {
+    yield* parser.next(lexeme);
+    if (parser.stack.length > 2 * MAX_DEPTH) throw tooDeep(originAt(parser.offset));
+  }
+  yield* parser.end();
 }
 
 function tooDeep(origin: Origin): SlipwayError {

@@ -15,6 +15,8 @@ import { type Configuration, type Credentials, type PlanOptions, type TerraformP
 
 const sectionSchema = z.object({
   outputs: z.record(z.string(), z.unknown()).default({}),
+  /** Those of the last apply, for whoever runs OpenTofu by hand. */
+  variables: z.record(z.string(), z.unknown()).default({}),
   /** The phases whose last apply finished, so that `outputs` is true of them. */
   settled: z.array(z.string()).default([]),
   /** By phase: applies that began and are not known to have finished. */
@@ -236,6 +238,7 @@ export class Stack {
     };
     await this.#section.set({
       outputs,
+      variables,
       settled: building ? [...others, phase] : others,
       intents: this.#intentsWithout(phase),
     });

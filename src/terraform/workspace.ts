@@ -107,20 +107,19 @@ export class Workspace {
     return plan;
   }
 
-  /** The names of the attributes that change, by address. This costs a call of its own, so ask only when some do. */
+  /** By address, the attributes that change, or that force a replacement. It costs a call, so ask only when some do. */
   async changedAttributes(plan: TerraformPlan): Promise<Map<string, string[]>> {
     type Values = Record<string, unknown> | null;
-    type Shown = { resource_changes?: { address: string; change: { before: Values; after: Values } }[] };
+    type Shown = {
+      resource_changes?: { address: string; change: { before: Values; after: Values; replace_paths?: string[][] } }[];
+    };
     const changed = new Map<string, string[]>();
     await this.#run(['show', '-json', plan.file], (message) => {
       for (const { address, change } of (message as Shown).resource_changes ?? []) {
-        const known = Object.entries(change.after ?? {}).filter(
+        const differing = Object.entries(change.after ?? {}).filter(
           ([name, value]) => value !== null && name !== 'tags_all' && !isDeepStrictEqual(value, change.before?.[name]),
         );
-        changed.set(
-          address,
-          known.map(([name]) => name),
-        );
+        changed.set(address, change.replace_paths?.map((path) => path.join('.')) ?? differing.map(([name]) => name));
       }
     });
     return changed;

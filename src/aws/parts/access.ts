@@ -44,7 +44,12 @@ export function accessPart(spec: AwsSpec, jumpHost: boolean): Part {
     iam_instance_profile: profile.id,
     associate_public_ip_address: false,
     metadata_options: { http_endpoint: 'enabled', http_tokens: 'required', http_put_response_hop_limit: 1 },
-    root_block_device: { volume_type: 'gp3', encrypted: true, kms_key_id: part.input(INFRASTRUCTURE_KEY) },
+    root_block_device: {
+      volume_type: 'gp3',
+      volume_size: 20,
+      encrypted: true,
+      kms_key_id: part.input(INFRASTRUCTURE_KEY),
+    },
   };
   // An agent that starts without its rights or its route backs off for many minutes.
   const host = part.resource('aws_instance', 'jump_host', settings, {

@@ -5,8 +5,9 @@ export interface Call {
   accessKey: string;
   region: string;
   service: string;
-  /** The operation, or for S3 the method and path. */
+  /** The operation. For S3 it is the method and the subresource, as in `PUT ?policy`, or else the method and path. */
   action: string;
+  path: string;
   headers: IncomingHttpHeaders;
   body: Buffer;
 }
@@ -28,11 +29,23 @@ export class AwsError extends Error {
   }
 }
 
-export function readCall({ headers, method, url }: IncomingMessage, body: Buffer): Call {
-  const [, accessKey = '', region = '', service = ''] = /Credential=(\w+)\/\d+\/([\w-]+)\/([\w-]+)/.exec(headers.authorization ?? '') ?? [];
+export function readCall({ headers, method, url = '' }: IncomingMessage, body: Buffer): Call {
+  const [, accessKey = '', region = '', service = ''] =
+    /Credential=(\w+)\/\d+\/([\w-]+)\/([\w-]+)/.exec(headers.authorization ?? '') ?? [];
   const target = headers['x-amz-target']?.toString().split('.').at(-1);
-  const form = headers['content-type']?.includes('x-www-form-urlencoded') ? new URLSearchParams(body.toString()).get('Action') : undefined;
-  return { accessKey, region, service, action: target ?? form ?? `${method} ${url}`, headers, body };
+  const form = headers['content-type']?.includes('x-www-form-urlencoded')
+    ? new URLSearchParams(body.toString()).get('Action')
+    : undefined;
+  const subresource = /^\/[^/?]+\/?(\?\w+)=?$/.exec(url)?.[1];
+  return {
+    accessKey,
+    region,
+    service,
+    action: target ?? form ?? `${method} ${subresource ?? url}`,
+    path: url,
+    headers,
+    body,
+  };
 }
 
 export function jsonAnswer(body: unknown, status = 200): Answer {
@@ -43,6 +56,11 @@ export function jsonAnswer(body: unknown, status = 200): Answer {
 export function errorAnswer({ service, headers }: Call, { code, message, status }: AwsError): Answer {
   if (headers['x-amz-target']) return jsonAnswer({ __type: code, message }, status);
   const error = `<Error><Code>${code}</Code><Message>${message.replace(/[<&]/g, ' ')}</Message></Error>`;
-  const body = service === 's3' ? error : service === 'ec2' ? `<Response><Errors>${error}</Errors></Response>` : `<ErrorResponse>${error}</ErrorResponse>`;
+  const body =
+    service === 's3'
+      ? error
+      : service === 'ec2'
+        ? `<Response><Errors>${error}</Errors></Response>`
+        : `<ErrorResponse>${error}</ErrorResponse>`;
   return { status, headers: { 'content-type': 'text/xml' }, body };
 }

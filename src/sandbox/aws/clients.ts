@@ -17,7 +17,11 @@ export function awsClients(endpoint: string): ClientsFor {
   const made = new Map<string, AwsClients>();
   return (region) => {
     const settings = { region, endpoint, credentials: { accessKeyId: INTERNAL_KEY, secretAccessKey: 'unused' } };
-    const clients = made.get(region) ?? { ec2: new EC2Client(settings), iam: new IAMClient(settings), kms: new KMSClient(settings) };
+    const clients = made.get(region) ?? {
+      ec2: new EC2Client(settings),
+      iam: new IAMClient(settings),
+      kms: new KMSClient(settings),
+    };
     made.set(region, clients);
     return clients;
   };

@@ -1,3 +1,10 @@
+import {
+  DeleteNetworkInterfaceCommand,
+  DescribeInstancesCommand,
+  DescribeNatGatewaysCommand,
+} from '@aws-sdk/client-ec2';
+import type { Call } from './call.js';
+import type { ClientsFor } from './clients.js';
 import type { Handler } from './front.js';
 
 const rewriting =
@@ -7,8 +14,46 @@ const rewriting =
     return { ...answer, body: rewrite(answer.body.toString()) };
   };
 
-/** Where Moto's answer differs from AWS's in a way that would show as drift. */
-export const corrections: Record<string, Handler> = {
-  // Moto gives a public address to an instance that asked for none. No part of ours asks for one.
-  'ec2 DescribeInstances': rewriting((xml) => xml.replace(/<association>.*?<\/association>|<ipAddress>[^<]*<\/ipAddress>/gs, '')),
-};
+const formOf = ({ body }: Call): URLSearchParams => new URLSearchParams(body.toString());
+
+/** Where Moto behaves differently from AWS, in a way that would show as drift or as a leftover. */
+export function corrections(clientsFor: () => ClientsFor): Record<string, Handler> {
+  const withInterfacesGone =
+    (find: (call: Call) => Promise<{ NetworkInterfaceId?: string }[] | undefined>): Handler =>
+    async (call, moto) => {
+      const interfaces = await find(call).catch(() => []);
+      const answer = await moto();
+      for (const { NetworkInterfaceId } of answer.status === 200 ? (interfaces ?? []) : []) {
+        await clientsFor()(call.region)
+          .ec2.send(new DeleteNetworkInterfaceCommand({ NetworkInterfaceId }))
+          .catch(() => {});
+      }
+      return answer;
+    };
+
+  return {
+    // Moto gives an instance without a public address an empty one, and lists its groups only on its interface.
+    'ec2 DescribeInstances': rewriting((xml) =>
+      xml
+        .replaceAll('<association/>', '')
+        .replace(/(<networkInterfaceSet>.*?(<groupSet>.*?<\/groupSet>).*?<\/rootDeviceType>)<groupSet\/>/gs, '$1$2'),
+    ),
+    // Without these the provider reads neither subnet nor address, and would replace a gateway that it has imported.
+    'ec2 DescribeNatGateways': rewriting((xml) =>
+      xml
+        .replaceAll('<natGatewayId>', '<availabilityMode>zonal</availabilityMode>$&')
+        .replaceAll('<networkInterfaceId>', '<isPrimary>true</isPrimary>$&'),
+    ),
+    // Moto spells this role in another case, and unlike IAM it minds.
+    'iam GetRole': (call, moto) =>
+      moto(call.body.toString().replace('ForElasticLoadBalancing', 'Forelasticloadbalancing')),
+    'ec2 DeleteNatGateway': withInterfacesGone(async (call) => {
+      const command = new DescribeNatGatewaysCommand({ NatGatewayIds: [formOf(call).get('NatGatewayId') ?? ''] });
+      return (await clientsFor()(call.region).ec2.send(command)).NatGateways?.[0]?.NatGatewayAddresses;
+    }),
+    'ec2 TerminateInstances': withInterfacesGone(async (call) => {
+      const command = new DescribeInstancesCommand({ InstanceIds: [formOf(call).get('InstanceId.1') ?? ''] });
+      return (await clientsFor()(call.region).ec2.send(command)).Reservations?.[0]?.Instances?.[0]?.NetworkInterfaces;
+    }),
+  };
+}

@@ -6,8 +6,8 @@ import type { Conditions } from '../settings.js';
 import { type Answer, AwsError, type Call, errorAnswer, readCall } from './call.js';
 import { INTERNAL_KEY } from './clients.js';
 
-/** Answers a call that Moto lacks or gets wrong. `moto` passes it on. */
-export type Handler = (call: Call, moto: () => Promise<Answer>) => Promise<Answer>;
+/** Answers a call that Moto lacks or gets wrong. `moto` passes it on, with another body if given. */
+export type Handler = (call: Call, moto: (body?: string) => Promise<Answer>) => Promise<Answer>;
 
 /** Stands before Moto: checks credentials, supplies what Moto lacks, and fails at once what nobody can answer. */
 export function createAwsFront(motoPort: number, handlers: Record<string, Handler>, conditions: Conditions): Server {
@@ -18,36 +18,62 @@ export function createAwsFront(motoPort: number, handlers: Record<string, Handle
     const { expect: _, 'transfer-encoding': __, ...headers } = incoming.headers;
     const answer = await oneAtATime(async () => {
       const reply = await new Promise<IncomingMessage>((resolve, reject) => {
-        const options = { port: motoPort, host: '127.0.0.1', method: incoming.method, path: incoming.url, agent: false };
-        request({ ...options, headers: { ...headers, 'content-length': call.body.length } }, resolve).on('error', reject).end(call.body);
+        const options = {
+          port: motoPort,
+          host: '127.0.0.1',
+          method: incoming.method,
+          path: incoming.url,
+          agent: false,
+        };
+        request({ ...options, headers: { ...headers, 'content-length': call.body.length } }, resolve)
+          .on('error', reject)
+          .end(call.body);
       });
       return { status: reply.statusCode ?? 502, headers: reply.headers, body: await buffer(reply) };
     });
     // Clients retry a 500 for many minutes.
-    if (answer.status === 500) throw new AwsError('NotRehearsed', `The sandbox cannot answer ${call.service} ${call.action}.`);
+    if (answer.status === 500)
+      throw new AwsError('NotRehearsed', `The sandbox cannot answer ${call.service} ${call.action}.`);
     return answer;
   };
 
   const answer = async (incoming: IncomingMessage, call: Call): Promise<Answer> => {
     if (call.accessKey !== INTERNAL_KEY) {
-      if (call.accessKey !== ACCESS_KEY) throw new AwsError('InvalidClientTokenId', 'The security token included in the request is invalid.', 403);
-      if (conditions.settings.awsExpired) throw new AwsError('ExpiredToken', 'The security token included in the request is expired', 403);
+      if (call.accessKey !== ACCESS_KEY)
+        throw new AwsError('InvalidClientTokenId', 'The security token included in the request is invalid.', 403);
+      if (conditions.settings.awsExpired)
+        throw new AwsError('ExpiredToken', 'The security token included in the request is expired', 403);
     }
-    if ((call.headers['x-amz-expected-bucket-owner'] ?? ACCOUNT) !== ACCOUNT) throw new AwsError('AccessDenied', 'Access Denied', 403);
-    const moto = (): Promise<Answer> => forward(incoming, call);
-    return (handlers[`${call.service} ${call.action}`] ?? moto)(call, moto);
+    if ((call.headers['x-amz-expected-bucket-owner'] ?? ACCOUNT) !== ACCOUNT)
+      throw new AwsError('AccessDenied', 'Access Denied', 403);
+    const moto = (body?: string): Promise<Answer> =>
+      forward(incoming, body ? { ...call, body: Buffer.from(body) } : call);
+    return handlers[`${call.service} ${call.action}`]?.(call, moto) ?? moto();
   };
 
   return createServer((incoming, response) => {
     const serve = async (): Promise<void> => {
       const call = readCall(incoming, await buffer(incoming));
       const fault = call.accessKey === INTERNAL_KEY ? undefined : conditions.meet(`${call.service} ${call.action}`);
-      const pending = fault?.effect === 'status' ? Promise.reject(new AwsError(fault.status === 403 ? 'AccessDenied' : 'InjectedFault', 'A fault was set for this call.', fault.status)) : answer(incoming, call);
-      const { status, headers, body } = await pending.catch((error: unknown) => errorAnswer(call, error instanceof AwsError ? error : new AwsError('SandboxError', String(error))));
+      const pending =
+        fault?.effect === 'status'
+          ? Promise.reject(
+              new AwsError(
+                fault.status === 403 ? 'AccessDenied' : 'InjectedFault',
+                'A fault was set for this call.',
+                fault.status,
+              ),
+            )
+          : answer(incoming, call);
+      const { status, headers, body } = await pending.catch((error: unknown) =>
+        errorAnswer(call, error instanceof AwsError ? error : new AwsError('SandboxError', String(error))),
+      );
       if (fault?.effect === 'cut') response.destroy();
       if (fault && fault.effect !== 'status') return;
       const { connection: _, 'transfer-encoding': __, date: ___, ...kept } = headers;
-      response.writeHead(status, incoming.method === 'HEAD' ? kept : { ...kept, 'content-length': Buffer.byteLength(body) }).end(body);
+      response
+        .writeHead(status, incoming.method === 'HEAD' ? kept : { ...kept, 'content-length': Buffer.byteLength(body) })
+        .end(body);
     };
     serve().catch(() => response.destroy());
   });

@@ -64,8 +64,17 @@ export class Sessions {
   };
 
   async #start({ body, region }: Call): Promise<unknown> {
-    const { Target = '', DocumentName, Parameters = {} } = JSON.parse(body.toString()) as { Target?: string; DocumentName?: string; Parameters?: Record<string, string[]> };
-    if (DocumentName !== 'AWS-StartPortForwardingSessionToRemoteHost') throw new AwsError('InvalidDocument', `The sandbox has no document ${DocumentName}.`);
+    const {
+      Target = '',
+      DocumentName,
+      Parameters = {},
+    } = JSON.parse(body.toString()) as {
+      Target?: string;
+      DocumentName?: string;
+      Parameters?: Record<string, string[]>;
+    };
+    if (DocumentName !== 'AWS-StartPortForwardingSessionToRemoteHost')
+      throw new AwsError('InvalidDocument', `The sandbox has no document ${DocumentName}.`);
     const [host, port] = [Parameters.host?.[0], Number(Parameters.portNumber?.[0])];
     if (!host || !port) throw new AwsError('InvalidParameters', 'host and portNumber are required.');
     const agent = await findAgent(this.clientsFor()(region), Target, port);
@@ -85,15 +94,26 @@ export class Sessions {
 }
 
 /** An agent connects only from a running instance that has Session Manager's policy and may reach port 443. */
-async function findAgent({ ec2, iam }: AwsClients, id: string, port: number): Promise<{ vpcId: string; allowed: boolean } | undefined> {
-  const instance = (await ec2.send(new DescribeInstancesCommand({ Filters: [{ Name: 'instance-id', Values: [id] }] }))).Reservations?.[0]?.Instances?.[0];
+async function findAgent(
+  { ec2, iam }: AwsClients,
+  id: string,
+  port: number,
+): Promise<{ vpcId: string; allowed: boolean } | undefined> {
+  const instance = (await ec2.send(new DescribeInstancesCommand({ Filters: [{ Name: 'instance-id', Values: [id] }] })))
+    .Reservations?.[0]?.Instances?.[0];
   const profileName = instance?.IamInstanceProfile?.Arn?.split('/').at(-1);
   if (instance?.State?.Name !== 'running' || !profileName) return undefined;
-  const RoleName = (await iam.send(new GetInstanceProfileCommand({ InstanceProfileName: profileName }))).InstanceProfile?.Roles?.[0]?.RoleName;
+  const RoleName = (await iam.send(new GetInstanceProfileCommand({ InstanceProfileName: profileName }))).InstanceProfile
+    ?.Roles?.[0]?.RoleName;
   const policies = RoleName ? (await iam.send(new ListAttachedRolePoliciesCommand({ RoleName }))).AttachedPolicies : [];
-  const { SecurityGroups = [] } = await ec2.send(new DescribeSecurityGroupsCommand({ GroupIds: instance.SecurityGroups?.map((group) => group.GroupId ?? '') }));
+  const { SecurityGroups = [] } = await ec2.send(
+    new DescribeSecurityGroupsCommand({ GroupIds: instance.SecurityGroups?.map((group) => group.GroupId ?? '') }),
+  );
   const reaches = (to: number): boolean =>
-    SecurityGroups.flatMap((group) => group.IpPermissionsEgress ?? []).some(({ IpProtocol, FromPort = 0, ToPort = 0 }) => IpProtocol === '-1' || (FromPort <= to && to <= ToPort));
-  if (!policies?.some((policy) => policy.PolicyName === 'AmazonSSMManagedInstanceCore') || !reaches(443)) return undefined;
+    SecurityGroups.flatMap((group) => group.IpPermissionsEgress ?? []).some(
+      ({ IpProtocol, FromPort = 0, ToPort = 0 }) => IpProtocol === '-1' || (FromPort <= to && to <= ToPort),
+    );
+  if (!policies?.some((policy) => policy.PolicyName === 'AmazonSSMManagedInstanceCore') || !reaches(443))
+    return undefined;
   return { vpcId: instance.VpcId ?? '', allowed: reaches(port) };
 }

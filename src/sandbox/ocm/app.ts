@@ -17,7 +17,8 @@ function faults(conditions: Conditions): MiddlewareHandler<{ Bindings: HttpBindi
     const { pathname, search } = new URL(c.req.url);
     const fault = conditions.meet(`ocm ${c.req.method} ${pathname}${search}`);
     // As a gateway would answer: not in JSON.
-    if (fault?.effect === 'status') return c.html('<html><body>Application is not available</body></html>', fault.status as ContentfulStatusCode);
+    if (fault?.effect === 'status')
+      return c.html('<html><body>Application is not available</body></html>', fault.status as ContentfulStatusCode);
     await next();
     if (fault?.effect === 'cut') c.env.outgoing.destroy();
     if (fault?.effect === 'hang') await new Promise((closed) => c.env.outgoing.on('close', closed));

@@ -4,7 +4,19 @@ import { CLUSTERS } from './wire.js';
 
 export const JUMP_ACCOUNTS: Record<string, string> = { aws: '710019948333', 'aws-us-gov': '448648337690' };
 
-const RELEASES = ['4.17.40', '4.18.30', '4.18.34', '4.19.5', '4.19.10', '4.19.20', '4.20.2', '4.20.8', '4.20.14', '4.21.0', '4.21.3'];
+const RELEASES = [
+  '4.17.40',
+  '4.18.30',
+  '4.18.34',
+  '4.19.5',
+  '4.19.10',
+  '4.19.20',
+  '4.20.2',
+  '4.20.8',
+  '4.20.14',
+  '4.21.0',
+  '4.21.3',
+];
 const DEFAULT_RELEASE = '4.20.8';
 const minorNumber = (release: string): number => Number(release.split('.')[1]);
 
@@ -55,10 +67,22 @@ export interface Operator {
   minVersion?: string;
 }
 
-const system = (key: string, name: string, policy: string): Operator => ({ key, namespace: 'kube-system', name, serviceAccounts: [name], policy });
+const system = (key: string, name: string, policy: string): Operator => ({
+  key,
+  namespace: 'kube-system',
+  name,
+  serviceAccounts: [name],
+  policy,
+});
 
 export const operators: Operator[] = [
-  { key: 'ingress_operator_cloud_credentials', namespace: 'openshift-ingress-operator', name: 'cloud-credentials', serviceAccounts: ['ingress-operator'], policy: 'ROSAIngressOperatorPolicy' },
+  {
+    key: 'ingress_operator_cloud_credentials',
+    namespace: 'openshift-ingress-operator',
+    name: 'cloud-credentials',
+    serviceAccounts: ['ingress-operator'],
+    policy: 'ROSAIngressOperatorPolicy',
+  },
   {
     key: 'image_registry_installer_cloud_credentials',
     namespace: 'openshift-image-registry',
@@ -87,25 +111,59 @@ export const operators: Operator[] = [
   system('kms_provider_credentials', 'kms-provider', 'ROSAKMSProviderPolicy'),
 ];
 
-export const ACCOUNT_POLICIES = { installer: 'ROSAInstallerPolicy', support: 'ROSASRESupportPolicy', instance_worker: 'ROSAWorkerInstancePolicy' };
+export const ACCOUNT_POLICIES = {
+  installer: 'ROSAInstallerPolicy',
+  support: 'ROSASRESupportPolicy',
+  instance_worker: 'ROSAWorkerInstancePolicy',
+};
 
-const document = (statement: object): string => JSON.stringify({ Version: '2012-10-17', Statement: [{ Effect: 'Allow', ...statement }] }, null, 2);
-const trusts = (Principal: object, Condition?: object): string => document({ Principal, Action: ['sts:AssumeRole'], Condition });
+const document = (statement: object): string =>
+  JSON.stringify({ Version: '2012-10-17', Statement: [{ Effect: 'Allow', ...statement }] }, null, 2);
+const trusts = (Principal: object, Condition?: object): string =>
+  document({ Principal, Action: ['sts:AssumeRole'], Condition });
 const INSTALLER = { AWS: ['arn:aws:iam::%{aws_account_id}:role/RH-Managed-OpenShift-Installer'] };
 const text = (id: string, type: string, details: string): object => ({ kind: 'STSPolicy', id, type, details, arn: '' });
-const managed = (id: string, type: string, name: string): object => ({ kind: 'STSPolicy', id, type, details: '', arn: `arn:aws:iam::aws:policy/service-role/${name}` });
+const managed = (id: string, type: string, name: string): object => ({
+  kind: 'STSPolicy',
+  id,
+  type,
+  details: '',
+  arn: `arn:aws:iam::aws:policy/service-role/${name}`,
+});
 
 export const policies: object[] = [
   text('sts_installer_trust_policy', 'AccountRole', trusts(INSTALLER)),
-  text('sts_support_trust_policy', 'AccountRole', trusts({ AWS: ['arn:%{partition}:iam::%{aws_account_id}:role/RH-Technical-Support-11111111'] })),
+  text(
+    'sts_support_trust_policy',
+    'AccountRole',
+    trusts({ AWS: ['arn:%{partition}:iam::%{aws_account_id}:role/RH-Technical-Support-11111111'] }),
+  ),
   text('sts_instance_worker_trust_policy', 'AccountRole', trusts({ Service: ['ec2.amazonaws.com'] })),
-  text('sts_ocm_trust_policy', 'OCMRole', trusts(INSTALLER, { StringEquals: { 'sts:ExternalId': '%{ocm_organization_id}' } })),
-  text('sts_ocm_no_console_permission_policy', 'OCMRole', document({ Action: ['iam:GetRole'], Resource: '*', Condition: { StringEquals: { 'aws:ResourceTag/rosa_role_type': 'OCM' } } })),
+  text(
+    'sts_ocm_trust_policy',
+    'OCMRole',
+    trusts(INSTALLER, { StringEquals: { 'sts:ExternalId': '%{ocm_organization_id}' } }),
+  ),
+  text(
+    'sts_ocm_no_console_permission_policy',
+    'OCMRole',
+    document({
+      Action: ['iam:GetRole'],
+      Resource: '*',
+      Condition: { StringEquals: { 'aws:ResourceTag/rosa_role_type': 'OCM' } },
+    }),
+  ),
   text(
     'operator_iam_role_policy',
     'OperatorRole',
-    document({ Principal: { Federated: '%{oidc_provider_arn}' }, Action: 'sts:AssumeRoleWithWebIdentity', Condition: { StringEquals: { '%{issuer_url}:sub': ['%{service_accounts}'] } } }),
+    document({
+      Principal: { Federated: '%{oidc_provider_arn}' },
+      Action: 'sts:AssumeRoleWithWebIdentity',
+      Condition: { StringEquals: { '%{issuer_url}:sub': ['%{service_accounts}'] } },
+    }),
   ),
-  ...Object.entries(ACCOUNT_POLICIES).map(([type, name]) => managed(`sts_hcp_${type}_permission_policy`, 'AccountRole', name)),
+  ...Object.entries(ACCOUNT_POLICIES).map(([type, name]) =>
+    managed(`sts_hcp_${type}_permission_policy`, 'AccountRole', name),
+  ),
   ...operators.map(({ key, policy }) => managed(`openshift_hcp_${key}_policy`, 'OperatorRole', policy)),
 ];

@@ -26,30 +26,60 @@ export function checkBilling(account: string): void {
 export function checkCluster(request: ClusterRequest): Version {
   const { aws, region, version: asked } = request;
   const version = versionById(asked.id);
-  refuseUnless(!(request.channel && asked.channel_group), "Only one of 'channel' and 'version.channel_group' may be set");
-  refuseUnless((asked.channel_group ?? version.channel_group) === version.channel_group, `Version '${asked.id}' is not in channel group '${asked.channel_group}'`);
+  refuseUnless(
+    !(request.channel && asked.channel_group),
+    "Only one of 'channel' and 'version.channel_group' may be set",
+  );
+  refuseUnless(
+    (asked.channel_group ?? version.channel_group) === version.channel_group,
+    `Version '${asked.id}' is not in channel group '${asked.channel_group}'`,
+  );
   const offered = regions.find(({ id }) => id === region.id);
   refuseUnless(offered?.supports_hypershift, `Region '${region.id}' does not support hosted control planes`);
 
-  if (offered.govcloud) refuseUnless(request.fips && aws.private_link, 'GovCloud clusters must be FIPS and PrivateLink');
+  if (offered.govcloud)
+    refuseUnless(request.fips && aws.private_link, 'GovCloud clusters must be FIPS and PrivateLink');
   else refuseUnless(aws.billing_account_id, 'A billing account is required for hosted control planes');
   if (aws.billing_account_id) checkBilling(aws.billing_account_id);
   const partition = offered.govcloud ? 'aws-us-gov' : 'aws';
-  for (const [arn] of JSON.stringify(request).matchAll(/arn:aws[^"]*/g)) refuseUnless(arn.startsWith(`arn:${partition}:`), `ARN '${arn}' is not in partition '${partition}'`);
+  for (const [arn] of JSON.stringify(request).matchAll(/arn:aws[^"]*/g))
+    refuseUnless(arn.startsWith(`arn:${partition}:`), `ARN '${arn}' is not in partition '${partition}'`);
 
-  refuseUnless((request.api?.listening === 'internal') === !!aws.private_link, "A private API and 'aws.private_link' go together");
-  refuseUnless(!!request.etcd_encryption === !!aws.etcd_encryption, "'etcd_encryption' and 'aws.etcd_encryption.kms_key_arn' go together");
+  refuseUnless(
+    (request.api?.listening === 'internal') === !!aws.private_link,
+    "A private API and 'aws.private_link' go together",
+  );
+  refuseUnless(
+    !!request.etcd_encryption === !!aws.etcd_encryption,
+    "'etcd_encryption' and 'aws.etcd_encryption.kms_key_arn' go together",
+  );
   refuseUnless(!request.fips || request.etcd_encryption, 'FIPS requires etcd encryption');
-  refuseUnless(!(request.external_auth_config?.enabled && request.htpasswd), 'An admin user cannot be combined with external authentication');
+  refuseUnless(
+    !(request.external_auth_config?.enabled && request.htpasswd),
+    'An admin user cannot be combined with external authentication',
+  );
   const tags = Object.keys(aws.tags ?? {});
   refuseUnless(tags.length <= 25, 'At most 25 tags are allowed');
-  for (const key of tags) refuseUnless(!/^(aws:|red-hat-|kubernetes\.io\/|api\.openshift\.com)/.test(key), `Tag '${key}' is a system tag`);
+  for (const key of tags)
+    refuseUnless(!/^(aws:|red-hat-|kubernetes\.io\/|api\.openshift\.com)/.test(key), `Tag '${key}' is a system tag`);
 
   const { sts } = aws;
-  const roles = [sts.role_arn, sts.support_role_arn, sts.instance_iam_roles.worker_role_arn, ...sts.operator_iam_roles.map((role) => role.role_arn)];
+  const roles = [
+    sts.role_arn,
+    sts.support_role_arn,
+    sts.instance_iam_roles.worker_role_arn,
+    ...sts.operator_iam_roles.map((role) => role.role_arn),
+  ];
   refuseUnless(new Set(roles).size === roles.length, 'Role ARNs must be distinct');
-  const spell = (list: { namespace: string; name: string }[]): string => list.map(({ namespace, name }) => `${namespace}/${name}`).sort().join(', ');
-  refuseUnless(spell(sts.operator_iam_roles) === spell(operators), `Exactly these operator roles are required: ${spell(operators)}`);
+  const spell = (list: { namespace: string; name: string }[]): string =>
+    list
+      .map(({ namespace, name }) => `${namespace}/${name}`)
+      .sort()
+      .join(', ');
+  refuseUnless(
+    spell(sts.operator_iam_roles) === spell(operators),
+    `Exactly these operator roles are required: ${spell(operators)}`,
+  );
   checkNetwork(request);
   checkNodes(request);
   return version;
@@ -61,14 +91,24 @@ function checkNetwork({ network: { machine_cidr, pod_cidr, service_cidr, host_pr
   refuseUnless(bits(pod_cidr) <= 21 && host_prefix - bits(pod_cidr) >= 5, 'The pod CIDR is too small');
   const ranges = [machine_cidr, pod_cidr, service_cidr];
   for (const [i, a] of ranges.entries()) {
-    for (const b of [...ranges.slice(i + 1), ...RESERVED]) refuseUnless(!within(a, b) && !within(b, a), `CIDR '${a}' overlaps '${b}'`);
+    for (const b of [...ranges.slice(i + 1), ...RESERVED])
+      refuseUnless(!within(a, b) && !within(b, a), `CIDR '${a}' overlaps '${b}'`);
   }
 }
 
 function checkNodes({ nodes: { availability_zones: zones, compute, autoscale_compute: range } }: ClusterRequest): void {
   refuseUnless(new Set(zones).size === zones.length, 'Availability zones must be distinct');
-  refuseUnless((compute === undefined) !== (range === undefined), "Exactly one of 'nodes.compute' and 'nodes.autoscale_compute' is required");
+  refuseUnless(
+    (compute === undefined) !== (range === undefined),
+    "Exactly one of 'nodes.compute' and 'nodes.autoscale_compute' is required",
+  );
   const [min, max] = range ? [range.min_replicas, range.max_replicas] : [compute ?? 0, compute ?? 0];
-  refuseUnless(min <= max && max >= 2 && max <= 500 && (min >= 2 || (range && min === 0)), 'The number of nodes must be from 2 to 500');
-  refuseUnless(min % zones.length === 0 && max % zones.length === 0, 'The number of nodes must be a multiple of the number of private subnets');
+  refuseUnless(
+    min <= max && max >= 2 && max <= 500 && (min >= 2 || (range && min === 0)),
+    'The number of nodes must be from 2 to 500',
+  );
+  refuseUnless(
+    min % zones.length === 0 && max % zones.length === 0,
+    'The number of nodes must be a multiple of the number of private subnets',
+  );
 }

@@ -10,13 +10,28 @@ import { ApiError, body, type Env, found, link, newId, page, refuseUnless } from
 type Provider = NonNullable<ReturnType<Cluster['providers']['get']>>;
 type UserRequest = z.output<typeof htpasswdUser>;
 
-async function newUser({ conditions }: Ocm, { username, password, hashed_password }: UserRequest, id = newId()): Promise<User> {
+async function newUser(
+  { conditions }: Ocm,
+  { username, password, hashed_password }: UserRequest,
+  id = newId(),
+): Promise<User> {
   refuseUnless(!password !== !hashed_password, "Exactly one of 'password' and 'hashed_password' is required");
-  return { id, username, hash: hashed_password ?? (await hash(password ?? '', 6)), validFrom: Date.now() + conditions.settings.loginMs };
+  return {
+    id,
+    username,
+    hash: hashed_password ?? (await hash(password ?? '', 6)),
+    validFrom: Date.now() + conditions.settings.loginMs,
+  };
 }
 
-export async function addProvider(ocm: Ocm, cluster: Cluster, name: string, requests: UserRequest[]): Promise<Provider> {
-  if ([...cluster.providers.values()].some((provider) => provider.name === name)) throw new ApiError(409, `Identity provider '${name}' already exists`);
+export async function addProvider(
+  ocm: Ocm,
+  cluster: Cluster,
+  name: string,
+  requests: UserRequest[],
+): Promise<Provider> {
+  if ([...cluster.providers.values()].some((provider) => provider.name === name))
+    throw new ApiError(409, `Identity provider '${name}' already exists`);
   const users = await Promise.all(requests.map((request) => newUser(ocm, request)));
   const provider = { id: newId(), name, users: new Map(users.map((user) => [user.id, user])) };
   cluster.providers.set(provider.id, provider);
@@ -25,22 +40,40 @@ export async function addProvider(ocm: Ocm, cluster: Cluster, name: string, requ
 
 function providerView(cluster: Cluster, { id, name }: Provider): object {
   const href = `${hrefOf(cluster)}/identity_providers/${id}`;
-  return { kind: 'IdentityProvider', id, href, name, type: 'HTPasswdIdentityProvider', mapping_method: 'claim', htpasswd: { users: link('HTPasswdUserList', `${href}/htpasswd_users`) } };
+  return {
+    kind: 'IdentityProvider',
+    id,
+    href,
+    name,
+    type: 'HTPasswdIdentityProvider',
+    mapping_method: 'claim',
+    htpasswd: { users: link('HTPasswdUserList', `${href}/htpasswd_users`) },
+  };
 }
 
 const userView = ({ id, username }: User): object => ({ id, username });
 
 /** Identity providers and groups. */
 export function identityRoutes(ocm: Ocm): Hono<Env> {
-  const providerOf = (c: Context<Env>): Provider => found(clusterOf(ocm, c).providers.get(c.req.param('provider') ?? ''), 'Identity provider');
+  const providerOf = (c: Context<Env>): Provider =>
+    found(clusterOf(ocm, c).providers.get(c.req.param('provider') ?? ''), 'Identity provider');
   const userOf = (c: Context<Env>): User => found(providerOf(c).users.get(c.req.param('id') ?? ''), 'User');
-  const groupOf = (c: Context<Env>): Set<string> => found(readyClusterOf(ocm, c).groups[c.req.param('group') ?? ''], 'Group');
-  const memberOf = (c: Context<Env>): string => found([...groupOf(c)].find((id) => id === c.req.param('id')), `User '${c.req.param('id')}'`);
+  const groupOf = (c: Context<Env>): Set<string> =>
+    found(readyClusterOf(ocm, c).groups[c.req.param('group') ?? ''], 'Group');
+  const memberOf = (c: Context<Env>): string =>
+    found(
+      [...groupOf(c)].find((id) => id === c.req.param('id')),
+      `User '${c.req.param('id')}'`,
+    );
 
   return new Hono<Env>()
     .get('/identity_providers', (c) => {
       const cluster = clusterOf(ocm, c);
-      return page(c, 'IdentityProviderList', [...cluster.providers.values()].map((provider) => providerView(cluster, provider)));
+      return page(
+        c,
+        'IdentityProviderList',
+        [...cluster.providers.values()].map((provider) => providerView(cluster, provider)),
+      );
     })
     .post('/identity_providers', async (c) => {
       const cluster = readyClusterOf(ocm, c);
@@ -51,11 +84,14 @@ export function identityRoutes(ocm: Ocm): Hono<Env> {
       readyClusterOf(ocm, c).providers.delete(providerOf(c).id);
       return c.body(null, 204);
     })
-    .get('/identity_providers/:provider/htpasswd_users', (c) => page(c, 'HTPasswdUserList', [...providerOf(c).users.values()].map(userView)))
+    .get('/identity_providers/:provider/htpasswd_users', (c) =>
+      page(c, 'HTPasswdUserList', [...providerOf(c).users.values()].map(userView)),
+    )
     .post('/identity_providers/:provider/htpasswd_users', async (c) => {
       const { users } = providerOf(c);
       const user = await newUser(ocm, await body(c, htpasswdUser));
-      if ([...users.values()].some(({ username }) => username === user.username)) throw new ApiError(409, `User '${user.username}' already exists`);
+      if ([...users.values()].some(({ username }) => username === user.username))
+        throw new ApiError(409, `User '${user.username}' already exists`);
       users.set(user.id, user);
       return c.json(userView(user), 201);
     })
@@ -68,7 +104,13 @@ export function identityRoutes(ocm: Ocm): Hono<Env> {
       providerOf(c).users.delete(userOf(c).id);
       return c.body(null, 204);
     })
-    .get('/groups/:group/users', (c) => page(c, 'UserList', [...groupOf(c)].map((id) => ({ kind: 'User', id }))))
+    .get('/groups/:group/users', (c) =>
+      page(
+        c,
+        'UserList',
+        [...groupOf(c)].map((id) => ({ kind: 'User', id })),
+      ),
+    )
     .post('/groups/:group/users', async (c) => {
       const { id } = await body(c, groupUser);
       if (groupOf(c).has(id)) throw new ApiError(409, `User '${id}' is already a member`);

@@ -9,7 +9,10 @@ export function visible<T extends Cluster | OidcConfig>(c: Context<Env>, all: Ma
 
 export function clusterOf(ocm: Ocm, c: Context<Env>): Cluster {
   const id = c.req.param('cluster');
-  return found(visible(c, ocm.clusters).find((cluster) => cluster.id === id), `Cluster '${id}'`);
+  return found(
+    visible(c, ocm.clusters).find((cluster) => cluster.id === id),
+    `Cluster '${id}'`,
+  );
 }
 
 export function readyClusterOf(ocm: Ocm, c: Context<Env>): Cluster {

@@ -3,7 +3,9 @@ import * as z from 'zod';
 // The request bodies that the simulator understands. Any other field is refused, and a conformance test holds every
 // field here to OCM's API description.
 
-const object = <Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<Shape & { kind: z.ZodOptional<z.ZodString> }, z.core.$strict> =>
+const object = <Shape extends z.ZodRawShape>(
+  shape: Shape,
+): z.ZodObject<Shape & { kind: z.ZodOptional<z.ZodString> }, z.core.$strict> =>
   z.strictObject({ ...shape, kind: z.string().optional() });
 
 const byId = object({ id: z.string() });
@@ -12,14 +14,26 @@ const count = z.int().min(0);
 const accountId = z.string().regex(/^\d{12}$/);
 const roleArn = z.string().regex(/^arn:aws[\w-]*:iam::\d{12}:role\/[\w+=,.@/-]+$/);
 const keyArn = z.string().regex(/^arn:aws[\w-]*:kms:[\w-]+:\d{12}:key\/(mrk-[0-9a-f]{32}|[0-9a-f-]{36})$/);
-const tagText = (limit: number): z.ZodString => z.string().regex(new RegExp(`^[\\p{L}\\p{Z}\\p{N}_.:/=+\\-@]{1,${limit}}$`, 'u'));
+const tagText = (limit: number): z.ZodString =>
+  z.string().regex(new RegExp(`^[\\p{L}\\p{Z}\\p{N}_.:/=+\\-@]{1,${limit}}$`, 'u'));
 const tags = z.record(tagText(128), tagText(256));
 const imds = z.enum(['required', 'optional']);
 const diskSize = z.strictObject({ size: z.int().min(75).max(16384) });
-const dnsLabel = (limit: number): z.ZodString => z.string().regex(/^[a-z]([-a-z0-9]*[a-z0-9])?$/).max(limit);
+const dnsLabel = (limit: number): z.ZodString =>
+  z
+    .string()
+    .regex(/^[a-z]([-a-z0-9]*[a-z0-9])?$/)
+    .max(limit);
 
 export const password = z.string().regex(/^(?=.*[A-Z])(?=.*[a-z])(?=.*[^A-Za-z])[!-~]{14,}$/, 'is too weak');
-export const htpasswdUser = z.strictObject({ username: z.string().regex(/^[^/:%\s]+$/), hashed_password: z.string().regex(/^\$2a\$\d\d\$.{53}$/).optional(), password: password.optional() });
+export const htpasswdUser = z.strictObject({
+  username: z.string().regex(/^[^/:%\s]+$/),
+  hashed_password: z
+    .string()
+    .regex(/^\$2a\$\d\d\$.{53}$/)
+    .optional(),
+  password: password.optional(),
+});
 const htpasswd = z.strictObject({ users: z.strictObject({ items: z.array(htpasswdUser).min(1) }) });
 
 export const clusterCreate = object({
@@ -31,7 +45,10 @@ export const clusterCreate = object({
   region: byId,
   multi_az: z.literal(true),
   version: object({ id: z.string(), channel_group: z.string().optional() }),
-  channel: z.string().regex(/^(stable|fast|candidate|eus)-\d+\.\d+$/).optional(),
+  channel: z
+    .string()
+    .regex(/^(stable|fast|candidate|eus)-\d+\.\d+$/)
+    .optional(),
   properties: z.object({ rosa_creator_arn: z.string().startsWith('arn:') }).catchall(z.string()),
   fips: z.boolean().optional(),
   etcd_encryption: z.boolean().optional(),
@@ -39,9 +56,20 @@ export const clusterCreate = object({
   ingresses: z.strictObject({ items: z.array(object({ default: z.literal(true), listening })).length(1) }).optional(),
   htpasswd: htpasswd.optional(),
   external_auth_config: object({ enabled: z.boolean() }).optional(),
-  proxy: z.strictObject({ http_proxy: z.string().startsWith('http://').optional(), https_proxy: z.string().optional(), no_proxy: z.string().optional() }).optional(),
+  proxy: z
+    .strictObject({
+      http_proxy: z.string().startsWith('http://').optional(),
+      https_proxy: z.string().optional(),
+      no_proxy: z.string().optional(),
+    })
+    .optional(),
   additional_trust_bundle: z.string().includes('-----BEGIN CERTIFICATE-----').optional(),
-  network: z.strictObject({ machine_cidr: z.cidrv4(), pod_cidr: z.cidrv4(), service_cidr: z.cidrv4(), host_prefix: z.int().min(23).max(26) }),
+  network: z.strictObject({
+    machine_cidr: z.cidrv4(),
+    pod_cidr: z.cidrv4(),
+    service_cidr: z.cidrv4(),
+    host_prefix: z.int().min(23).max(26),
+  }),
   nodes: z.strictObject({
     availability_zones: z.array(z.string()).min(1),
     compute: count.optional(),
@@ -81,10 +109,20 @@ const mutablePool = {
   replicas: count.optional(),
   autoscaling: object({ min_replica: count, max_replica: z.int().min(1) }).optional(),
   labels: z.record(z.string(), z.string().max(63)).optional(),
-  taints: z.array(z.strictObject({ key: z.string().min(1), value: z.string().optional(), effect: z.enum(['NoSchedule', 'PreferNoSchedule', 'NoExecute']) })).optional(),
+  taints: z
+    .array(
+      z.strictObject({
+        key: z.string().min(1),
+        value: z.string().optional(),
+        effect: z.enum(['NoSchedule', 'PreferNoSchedule', 'NoExecute']),
+      }),
+    )
+    .optional(),
   auto_repair: z.boolean().optional(),
   management_upgrade: object({ max_surge: z.string(), max_unavailable: z.string() }).optional(),
-  node_drain_grace_period: z.strictObject({ unit: z.literal('minutes'), value: z.number().min(0).max(10080) }).optional(),
+  node_drain_grace_period: z
+    .strictObject({ unit: z.literal('minutes'), value: z.number().min(0).max(10080) })
+    .optional(),
 };
 
 export const nodePoolCreate = object({
@@ -106,7 +144,11 @@ export const ingressPatch = object({ listening });
 export const deleteProtection = z.strictObject({ enabled: z.boolean() });
 export const oidcConfigCreate = z.strictObject({ managed: z.literal(true) });
 export const thumbprintInquiry = z.strictObject({ oidc_config_id: z.string() });
-export const identityProviderCreate = object({ type: z.literal('HTPasswdIdentityProvider'), name: z.string().regex(/^[0-9a-z]+([-_][0-9a-z]+)*$/i), htpasswd });
+export const identityProviderCreate = object({
+  type: z.literal('HTPasswdIdentityProvider'),
+  name: z.string().regex(/^[0-9a-z]+([-_][0-9a-z]+)*$/i),
+  htpasswd,
+});
 export const passwordPatch = z.strictObject({ password });
 export const groupUser = byId;
 export const label = object({ key: z.string(), value: z.string() });

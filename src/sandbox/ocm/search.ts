@@ -17,9 +17,15 @@ export function parseSearch(search: string): Test | undefined {
     const [field = '', operator = '', quoted = ''] = tokens.splice(0, 3);
     if (!/^[\w.]+$/.test(field) || !/^'.*'$/s.test(quoted)) return undefined;
     const wanted = quoted.slice(1, -1).replaceAll("''", "'");
-    const read = (item: object): string => String((valueAt(item, field.split('.')) as string | boolean | undefined) ?? '');
+    const read = (item: object): string =>
+      String((valueAt(item, field.split('.')) as string | boolean | undefined) ?? '');
     if (operator === '=') return (item) => read(item) === wanted;
-    const pattern = new RegExp(`^${wanted.replace(/[^\w%]/g, '\\$&').replaceAll('%', '.*').replaceAll('_', '.')}$`);
+    const pattern = new RegExp(
+      `^${wanted
+        .replace(/[^\w%]/g, '\\$&')
+        .replaceAll('%', '.*')
+        .replaceAll('_', '.')}$`,
+    );
     return operator.toUpperCase() === 'LIKE' ? (item) => pattern.test(read(item)) : undefined;
   };
   const joined = (word: string, operand: () => Test | undefined, method: 'some' | 'every') => (): Test | undefined => {

@@ -25,15 +25,23 @@ export function createSso(conditions: Conditions): { app: Hono; authenticate: Mi
   };
 
   const app = new Hono().post('/realms/redhat-external/protocol/openid-connect/token', async (c) => {
-    const form = c.req.header('content-type')?.includes('x-www-form-urlencoded') ? Object.fromEntries(new URLSearchParams(await c.req.text())) : {};
+    const form = c.req.header('content-type')?.includes('x-www-form-urlencoded')
+      ? Object.fromEntries(new URLSearchParams(await c.req.text()))
+      : {};
     if (form.grant_type === 'client_credentials') {
       const basic = c.req.header('authorization')?.replace(/^Basic /, '');
-      const [id, secret] = basic ? Buffer.from(basic, 'base64').toString().split(':') : [form.client_id, form.client_secret];
+      const [id, secret] = basic
+        ? Buffer.from(basic, 'base64').toString().split(':')
+        : [form.client_id, form.client_secret];
       const organization = id === OCM_CLIENT.id ? home : id === STRANGER ? other : undefined;
       if (organization && secret === OCM_CLIENT.secret) return c.json(grant(organization, `service-account-${id}`));
-      return c.json({ error: 'unauthorized_client', error_description: 'Invalid client or Invalid client credentials' }, 401);
+      return c.json(
+        { error: 'unauthorized_client', error_description: 'Invalid client or Invalid client credentials' },
+        401,
+      );
     }
-    if (form.grant_type !== 'refresh_token') return c.json({ error: 'unsupported_grant_type', error_description: 'Unsupported grant_type' }, 400);
+    if (form.grant_type !== 'refresh_token')
+      return c.json({ error: 'unsupported_grant_type', error_description: 'Unsupported grant_type' }, 400);
     const { refresh_token: used = '', client_id } = form;
     if (!refreshTokens.has(used) || (client_id !== 'cloud-services' && client_id !== 'console-dot')) {
       return c.json({ error: 'invalid_grant', error_description: 'Invalid refresh token' }, 400);

@@ -7,7 +7,15 @@ import { CLUSTERS, link } from './wire.js';
 export const hrefOf = ({ id }: Cluster): string => `${CLUSTERS}/clusters/${id}`;
 
 export function oidcView({ id, issuer, organization, created }: OidcConfig): object {
-  return { id, href: `${CLUSTERS}/oidc_configs/${id}`, issuer_url: `https://${issuer}`, managed: true, reusable: true, organization_id: organization.id, creation_timestamp: created };
+  return {
+    id,
+    href: `${CLUSTERS}/oidc_configs/${id}`,
+    issuer_url: `https://${issuer}`,
+    managed: true,
+    reusable: true,
+    organization_id: organization.id,
+    creation_timestamp: created,
+  };
 }
 
 export function clusterView(cluster: Cluster): object {
@@ -16,7 +24,12 @@ export function clusterView(cluster: Cluster): object {
   const { account_id: ___, ...awsShown } = aws;
   const href = hrefOf(cluster);
   const up = state === 'ready';
-  const lists = { groups: 'Group', identity_providers: 'IdentityProvider', ingresses: 'Ingress', node_pools: 'NodePool' };
+  const lists = {
+    groups: 'Group',
+    identity_providers: 'IdentityProvider',
+    ingresses: 'Ingress',
+    node_pools: 'NodePool',
+  };
   return {
     ...asked,
     ...Object.fromEntries(Object.entries(lists).map(([name, kind]) => [name, link(`${kind}List`, `${href}/${name}`)])),
@@ -50,7 +63,13 @@ export function clusterView(cluster: Cluster): object {
     aws: {
       ...awsShown,
       tags: { ...aws.tags, 'red-hat-managed': 'true', 'red-hat-clustertype': 'rosa' },
-      sts: { ...aws.sts, enabled: true, managed_policies: true, oidc_config: oidcView(cluster.oidc), oidc_endpoint_url: `https://${cluster.oidc.issuer}` },
+      sts: {
+        ...aws.sts,
+        enabled: true,
+        managed_policies: true,
+        oidc_config: oidcView(cluster.oidc),
+        oidc_endpoint_url: `https://${cluster.oidc.issuer}`,
+      },
     },
   };
 }
@@ -70,8 +89,16 @@ export function poolView(cluster: Cluster, { request, version, zone, nodes }: Po
       root_volume: { size: 300 },
       ec2_metadata_http_tokens: 'optional',
       ...aws_node_pool,
-      tags: { ...cluster.request.aws.tags, ...aws_node_pool.tags, 'api.openshift.com/id': cluster.id, 'red-hat-managed': 'true' },
+      tags: {
+        ...cluster.request.aws.tags,
+        ...aws_node_pool.tags,
+        'api.openshift.com/id': cluster.id,
+        'red-hat-managed': 'true',
+      },
     },
-    status: { current_replicas: nodes, message: nodes < (request.autoscaling?.min_replica ?? request.replicas ?? 0) ? 'WaitingForAvailableMachines' : '' },
+    status: {
+      current_replicas: nodes,
+      message: nodes < (request.autoscaling?.min_replica ?? request.replicas ?? 0) ? 'WaitingForAvailableMachines' : '',
+    },
   };
 }

@@ -34,7 +34,14 @@ export function found<T>(value: T | undefined, what: string): T {
 
 export function errorBody(path: string, status: number, reason: string): object {
   const [root, prefix] = path.startsWith(ACCOUNTS) ? [ACCOUNTS, 'ACCT-MGMT'] : [CLUSTERS, 'CLUSTERS-MGMT'];
-  return { kind: 'Error', id: String(status), href: `${root}/errors/${status}`, code: `${prefix}-${status}`, reason, operation_id: randomUUID() };
+  return {
+    kind: 'Error',
+    id: String(status),
+    href: `${root}/errors/${status}`,
+    code: `${prefix}-${status}`,
+    reason,
+    operation_id: randomUUID(),
+  };
 }
 
 export function newId(length = 32): string {
@@ -51,11 +58,15 @@ export function query(c: Context, ...known: string[]): Record<string, string | u
 export function parse<T>(schema: z.ZodType<T>, value: unknown): T {
   const parsed = schema.safeParse(value);
   if (parsed.success) return parsed.data;
-  throw new ApiError(400, parsed.error.issues.map((issue) => `Attribute '${issue.path.join('.')}': ${issue.message}`).join('; '));
+  throw new ApiError(
+    400,
+    parsed.error.issues.map((issue) => `Attribute '${issue.path.join('.')}': ${issue.message}`).join('; '),
+  );
 }
 
 export async function body<T>(c: Context, schema: z.ZodType<T>): Promise<T> {
-  if (!c.req.header('content-type')?.startsWith('application/json')) throw new ApiError(415, 'The content type must be application/json');
+  if (!c.req.header('content-type')?.startsWith('application/json'))
+    throw new ApiError(415, 'The content type must be application/json');
   return parse(schema, await c.req.json().catch(() => undefined));
 }
 
@@ -68,7 +79,13 @@ export function page(c: Context<Env>, kind: string, all: object[], ...parameters
   const matching = all.filter(matches);
   const length = size === '-1' ? matching.length : Math.min(Number(size), c.var.pageSize);
   const items = matching.slice((Number(number) - 1) * length, Number(number) * length);
-  return c.json({ kind, page: Number(number), size: items.length, total: matching.length, items: items.length > 0 ? items : undefined });
+  return c.json({
+    kind,
+    page: Number(number),
+    size: items.length,
+    total: matching.length,
+    items: items.length > 0 ? items : undefined,
+  });
 }
 
 export function link(kind: string, href: string, id?: string): object {

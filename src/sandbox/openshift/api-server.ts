@@ -14,10 +14,20 @@ export interface ApiServer {
 }
 
 /** A real etcd and kube-apiserver. Users' tokens are judged by the webhook at `reviewUrl`. */
-export async function startApiServer({ dir, authority, children }: World, id: string, reviewUrl: string): Promise<ApiServer> {
+export async function startApiServer(
+  { dir, authority, children }: World,
+  id: string,
+  reviewUrl: string,
+): Promise<ApiServer> {
   const home = join(dir, 'clusters', id);
   const token = randomUUID();
-  const [etcdPort, peerPort, port, serving, signing] = await Promise.all([freePort(), freePort(), freePort(), authority.issue(['127.0.0.1']), authority.issue(['service-accounts'])]);
+  const [etcdPort, peerPort, port, serving, signing] = await Promise.all([
+    freePort(),
+    freePort(),
+    freePort(),
+    authority.issue(['127.0.0.1']),
+    authority.issue(['service-accounts']),
+  ]);
   const webhook = {
     apiVersion: 'v1',
     kind: 'Config',
@@ -34,7 +44,8 @@ export async function startApiServer({ dir, authority, children }: World, id: st
     'webhook.json': JSON.stringify(webhook),
   });
 
-  const flags = (values: Record<string, string | number>): string[] => Object.entries(values).map(([name, value]) => `--${name}=${value}`);
+  const flags = (values: Record<string, string | number>): string[] =>
+    Object.entries(values).map(([name, value]) => `--${name}=${value}`);
   const [etcd, peer] = [`http://127.0.0.1:${etcdPort}`, `http://127.0.0.1:${peerPort}`];
   const stopEtcd = await children.start(
     'etcd',
@@ -51,9 +62,21 @@ export async function startApiServer({ dir, authority, children }: World, id: st
   );
 
   const dispatcher = new Agent({ connect: { ca: authority.cert } });
-  const call: ApiServer['call'] = async <T>(method: Parameters<ApiServer['call']>[0], path: string, body?: unknown): Promise<T> => {
-    const headers = { authorization: `Bearer ${token}`, 'content-type': method === 'PATCH' ? 'application/merge-patch+json' : 'application/json' };
-    const reply = await request(`https://127.0.0.1:${port}${path}`, { dispatcher, method, headers, body: body === undefined ? undefined : JSON.stringify(body) });
+  const call: ApiServer['call'] = async <T>(
+    method: Parameters<ApiServer['call']>[0],
+    path: string,
+    body?: unknown,
+  ): Promise<T> => {
+    const headers = {
+      authorization: `Bearer ${token}`,
+      'content-type': method === 'PATCH' ? 'application/merge-patch+json' : 'application/json',
+    };
+    const reply = await request(`https://127.0.0.1:${port}${path}`, {
+      dispatcher,
+      method,
+      headers,
+      body: body === undefined ? undefined : JSON.stringify(body),
+    });
     const text = await reply.body.text();
     if (reply.statusCode >= 300) throw new Error(`${method} ${path}: ${reply.statusCode} ${text}`);
     return (text.startsWith('{') ? JSON.parse(text) : text) as T;

@@ -31,12 +31,22 @@ const CSI_DRIVER_KIND = {
     group: 'operator.openshift.io',
     scope: 'Cluster',
     names: { plural: 'clustercsidrivers', kind: 'ClusterCSIDriver' },
-    versions: [{ name: 'v1', served: true, storage: true, schema: { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } } }],
+    versions: [
+      {
+        name: 'v1',
+        served: true,
+        storage: true,
+        schema: { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } },
+      },
+    ],
   },
 };
 
 /** A cluster's API and OAuth servers, under their own names and certificate. */
-export async function startControlPlane(world: World, { id, apiUrl, oauthUrl, directory, ...where }: ControlPlaneOptions): Promise<ApiServer> {
+export async function startControlPlane(
+  world: World,
+  { id, apiUrl, oauthUrl, directory, ...where }: ControlPlaneOptions,
+): Promise<ApiServer> {
   const oauth = createOAuth(oauthUrl, directory);
   const review = await serveOnLoopback(oauth.review.fetch);
   const api = await startApiServer(world, id, review.url);
@@ -45,10 +55,20 @@ export async function startControlPlane(world: World, { id, apiUrl, oauthUrl, di
 
   const toKubernetes = (incoming: IncomingMessage, response: ServerResponse): void => {
     const { host: _, ...headers } = incoming.headers;
-    const outgoing = request({ host: '127.0.0.1', port: api.port, ca: world.authority.cert, method: incoming.method, path: incoming.url, headers }, (reply) => {
-      response.writeHead(reply.statusCode ?? 502, reply.headers).flushHeaders();
-      pipeline(reply, response, () => {});
-    });
+    const outgoing = request(
+      {
+        host: '127.0.0.1',
+        port: api.port,
+        ca: world.authority.cert,
+        method: incoming.method,
+        path: incoming.url,
+        headers,
+      },
+      (reply) => {
+        response.writeHead(reply.statusCode ?? 502, reply.headers).flushHeaders();
+        pipeline(reply, response, () => {});
+      },
+    );
     incoming.pipe(outgoing.on('error', () => response.destroy()));
   };
   const toOpenShift = getRequestListener(oauth.app.fetch);

@@ -18,7 +18,9 @@ export async function syncNodes(api: ApiServer, { name, count, labels, taints }:
     await api.call('POST', '/api/v1/nodes', {
       metadata: { name: node, labels: { ...labels, [GROUP_LABEL]: name, 'node-role.kubernetes.io/worker': '' } },
       status: {
-        conditions: [{ type: 'Ready', status: 'True', reason: 'KubeletReady', lastHeartbeatTime: now, lastTransitionTime: now }],
+        conditions: [
+          { type: 'Ready', status: 'True', reason: 'KubeletReady', lastHeartbeatTime: now, lastTransitionTime: now },
+        ],
         nodeInfo: { kubeletVersion: (await api.call<{ gitVersion: string }>('GET', '/version')).gitVersion },
       },
     });

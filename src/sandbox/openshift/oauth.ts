@@ -20,7 +20,14 @@ export function createOAuth(issuer: string, directory: Directory): { app: Hono; 
     return token;
   };
   const userOf = (authorization = ''): string | undefined => users.get(nameOf(authorization.replace(/^Bearer /, '')));
-  const unauthorized = { kind: 'Status', apiVersion: 'v1', status: 'Failure', reason: 'Unauthorized', message: 'Unauthorized', code: 401 };
+  const unauthorized = {
+    kind: 'Status',
+    apiVersion: 'v1',
+    status: 'Failure',
+    reason: 'Unauthorized',
+    message: 'Unauthorized',
+    code: 401,
+  };
 
   const app = new Hono()
     .get('/.well-known/oauth-authorization-server', (c) =>
@@ -37,10 +44,20 @@ export function createOAuth(issuer: string, directory: Directory): { app: Hono; 
       const { client_id, response_type, code_challenge = '' } = c.req.query();
       if (new URL(c.req.url).hostname !== new URL(issuer).hostname) return c.notFound();
       if (client_id !== 'openshift-challenging-client') return c.json({ error: 'unauthorized_client' }, 400);
-      if (!c.req.header('x-csrf-token')) return c.text('A non-empty X-CSRF-Token header is required to receive basic-auth challenges', 401);
-      const [user = '', ...password] = Buffer.from(c.req.header('authorization')?.replace(/^Basic /, '') ?? '', 'base64').toString().split(':');
-      if (!(await directory.accepts(user, password.join(':')))) return c.body(null, 401, { 'www-authenticate': 'Basic realm="openshift"' });
-      if (response_type === 'token') return c.redirect(`${issuer}/oauth/token/implicit#access_token=${mint(user)}&expires_in=86400&scope=user%3Afull&token_type=Bearer`);
+      if (!c.req.header('x-csrf-token'))
+        return c.text('A non-empty X-CSRF-Token header is required to receive basic-auth challenges', 401);
+      const [user = '', ...password] = Buffer.from(
+        c.req.header('authorization')?.replace(/^Basic /, '') ?? '',
+        'base64',
+      )
+        .toString()
+        .split(':');
+      if (!(await directory.accepts(user, password.join(':'))))
+        return c.body(null, 401, { 'www-authenticate': 'Basic realm="openshift"' });
+      if (response_type === 'token')
+        return c.redirect(
+          `${issuer}/oauth/token/implicit#access_token=${mint(user)}&expires_in=86400&scope=user%3Afull&token_type=Bearer`,
+        );
       const code = `sha256~${randomBytes(16).toString('hex')}`;
       codes.set(code, { user, challenge: code_challenge });
       return c.redirect(`${issuer}/oauth/token/implicit?code=${code}&state=`);
@@ -49,22 +66,41 @@ export function createOAuth(issuer: string, directory: Directory): { app: Hono; 
       const form = new URLSearchParams(await c.req.text());
       const grant = codes.get(form.get('code') ?? '');
       codes.delete(form.get('code') ?? '');
-      if (!grant || sha256(form.get('code_verifier') ?? '') !== grant.challenge) return c.json({ error: 'invalid_grant' }, 400);
+      if (!grant || sha256(form.get('code_verifier') ?? '') !== grant.challenge)
+        return c.json({ error: 'invalid_grant' }, 400);
       return c.json({ access_token: mint(grant.user), token_type: 'Bearer', expires_in: 86400 });
     })
     .get('/apis/user.openshift.io/v1/users/~', (c) => {
       const name = userOf(c.req.header('authorization'));
-      return name ? c.json({ kind: 'User', apiVersion: 'user.openshift.io/v1', metadata: { name }, groups: directory.groupsOf(name) }) : c.json(unauthorized, 401);
+      return name
+        ? c.json({
+            kind: 'User',
+            apiVersion: 'user.openshift.io/v1',
+            metadata: { name },
+            groups: directory.groupsOf(name),
+          })
+        : c.json(unauthorized, 401);
     })
     .delete('/apis/oauth.openshift.io/v1/oauthaccesstokens/:name', (c) => {
       if (!userOf(c.req.header('authorization'))) return c.json(unauthorized, 401);
-      return c.json({ kind: 'Status', apiVersion: 'v1', status: 'Success' }, users.delete(c.req.param('name')) ? 200 : 404);
+      return c.json(
+        { kind: 'Status', apiVersion: 'v1', status: 'Success' },
+        users.delete(c.req.param('name')) ? 200 : 404,
+      );
     });
 
   const review = new Hono().post('/', async (c) => {
-    const { apiVersion, kind, spec } = await c.req.json<{ apiVersion: string; kind: string; spec: { token: string } }>();
+    const { apiVersion, kind, spec } = await c.req.json<{
+      apiVersion: string;
+      kind: string;
+      spec: { token: string };
+    }>();
     const username = userOf(spec.token);
-    return c.json({ apiVersion, kind, status: { authenticated: !!username, user: username && { username, groups: directory.groupsOf(username) } } });
+    return c.json({
+      apiVersion,
+      kind,
+      status: { authenticated: !!username, user: username && { username, groups: directory.groupsOf(username) } },
+    });
   });
   return { app, review };
 }

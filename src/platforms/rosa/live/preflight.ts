@@ -27,16 +27,18 @@ const DAY_MS = 24 * 60 * 60 * 1000;
 
 /** Finds what would fail a run later, and chooses what the file leaves open. */
 export async function preflight(rosa: Rosa): Promise<Problem[]> {
-  const { spec, memory } = rosa;
   const checks = [
     program(findTerraform(), []),
-    spec.access.jumpHost ? program(findPlugin(), ['access', 'jumpHost']) : [],
-    spec.access.jumpHost && !memory.get().jumpHostImage
-      ? latestAmazonLinux(rosa.aws).then((jumpHostImage) => memory.set({ jumpHostImage }))
-      : [],
+    prepareJumpHost(rosa),
     rosa.cluster().then((cluster) => (cluster ? [] : beforeCreation(rosa))),
   ];
-  return (await Promise.all(checks)).flatMap((problems) => problems ?? []);
+  return (await Promise.all(checks)).flat();
+}
+
+async function prepareJumpHost({ spec, aws, memory }: Rosa): Promise<Problem[]> {
+  if (!spec.access.jumpHost) return [];
+  if (!memory.get().jumpHostImage) await memory.set({ jumpHostImage: await latestAmazonLinux(aws) });
+  return program(findPlugin(), ['access', 'jumpHost']);
 }
 
 function program(search: Promise<unknown>, path: Path): Promise<Problem[]> {

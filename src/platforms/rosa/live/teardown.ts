@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { clusterGroups, type Ownership, refuseIfBlocked, sweepLeftovers } from '../../../aws/leftovers.js';
 import { VPC_ID } from '../../../aws/parts/sources.js';
 import { deleteVolumes, finalSnapshots } from '../../../aws/volumes.js';
-import { NO_WORK, type Stage, type Work, workOf } from '../../../engine/stage.js';
+import { NO_WORK, type Stage, type Step, type Work, workOf } from '../../../engine/stage.js';
 import type { Rosa } from './context.js';
 import { ownTags } from './password.js';
 
@@ -51,26 +51,21 @@ export function leftoversStage(rosa: Rosa): Stage {
     planRemoval: async (run) => {
       const cluster = await rosa.cluster();
       const infraIds = [...new Set([...memory.get().infraIds, ...(cluster ? [cluster.infra_id ?? cluster.id] : [])])];
-      const data = rosa.deleteData ? await deleteVolumes(aws, { uid: record.uid, infraIds }) : NO_WORK;
+      const data = rosa.deleteData ? await deleteVolumes(aws, { uid: record.uid, infraIds }) : [];
       const vpc = stack.output<string>(VPC_ID);
-      if (!vpc || !(cluster || memory.get().needsSweep)) return data;
-      const sweep = workOf([
-        {
-          change: {
-            action: 'delete',
-            address: 'leftovers',
-            detail: "any security groups and interfaces that carry the cluster's id",
-          },
-          run: async () => {
-            await sweepLeftovers(aws, vpc, ownership(rosa), run);
-            await memory.set({ clusterGroups: [], needsSweep: false });
-          },
+      if (!vpc || !(cluster || memory.get().needsSweep)) return workOf(data);
+      const sweep: Step = {
+        change: {
+          action: 'delete',
+          address: 'leftovers',
+          detail: "any security groups and interfaces that carry the cluster's id",
         },
-      ]);
-      return {
-        changes: [...data.changes, ...sweep.changes],
-        apply: async () => void (await Promise.all([data.apply?.(), sweep.apply?.()])),
+        run: async () => {
+          await sweepLeftovers(aws, vpc, ownership(rosa), run);
+          await memory.set({ clusterGroups: [], needsSweep: false });
+        },
       };
+      return workOf([...data, sweep]);
     },
   };
 }

@@ -1,0 +1,115 @@
+// Times Slipway beside bare OpenTofu on the rendered directory, in one run, against a sandbox of its own.
+import { randomInt } from 'node:crypto';
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { cpus, tmpdir } from 'node:os';
+import { join, resolve } from 'node:path';
+import { GetObjectCommand, ListBucketsCommand, S3Client } from '@aws-sdk/client-s3';
+import { stringify } from 'yaml';
+import { type Command, execute, medians, peakMegabytes } from './measure.js';
+
+const EXAMPLE = resolve('examples/rosa-hcp.yaml');
+const ROUNDS = 5;
+const dir = mkdtempSync(join(tmpdir(), 'slipway-bench-'));
+const root = join(dir, 'rendered/terraform');
+const slipway = (...args: string[]): Command => ({
+  program: process.execPath,
+  args: [resolve('dist/slipway.js'), ...args],
+});
+const tofu = (...args: string[]): Command => ({ program: 'tofu', args, cwd: root });
+const job = (command: Command) => () => execute(command);
+
+/** A fleet, and a cluster with many pools, from fresh random numbers. */
+function largeInputs(): { fleet: string; wide: string } {
+  const pool = () => ({
+    instanceType: `m${randomInt(5, 8)}i.xlarge`,
+    replicas: randomInt(3),
+    labels: { team: `t${randomInt(1e6)}` },
+  });
+  const pools = (count: number) => Object.fromEntries(Array.from({ length: count }, (_, i) => [`pool${i}`, pool()]));
+  const [fleet, wide] = [join(dir, 'fleet'), join(dir, 'wide.yaml')];
+  mkdirSync(fleet);
+  for (let i = 0; i < 1000; i++) {
+    writeFileSync(
+      join(fleet, `${i}.yaml`),
+      stringify({ extends: EXAMPLE, name: `c${i}`, network: { cidr: `10.${randomInt(128)}.0.0/16` }, pools: pools(2) }),
+    );
+  }
+  writeFileSync(wide, stringify({ extends: EXAMPLE, pools: pools(200) }));
+  return { fleet, wide };
+}
+
+/** Points the rendered directory at the cluster's own state and values, as docs/state.md describes. */
+async function attachToState(): Promise<void> {
+  const s3 = new S3Client({});
+  const bucket = (await s3.send(new ListBucketsCommand())).Buckets?.[0]?.Name;
+  const record = await (
+    await s3.send(new GetObjectCommand({ Bucket: bucket, Key: 'clusters/payments/record.json' }))
+  ).Body?.transformToString();
+  writeFileSync(join(root, 'terraform.tfvars.json'), JSON.stringify(JSON.parse(record ?? '').terraform.variables));
+  writeFileSync(
+    join(root, 'backend.tf.json'),
+    JSON.stringify({ terraform: { backend: { s3: { bucket, key: 'clusters/payments/terraform.tfstate' } } } }),
+  );
+  execute(tofu('init'));
+}
+
+process.env.SLIPWAY_HOME = dir;
+try {
+  const { env, unset } = JSON.parse(execute(slipway('sandbox', 'env', '--json')).stdout);
+  for (const name of unset) delete process.env[name];
+  Object.assign(process.env, env, { AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: 'true' });
+  const library = await import(resolve('dist/index.js'));
+  const { fleet, wide } = largeInputs();
+  const [check, render] = [slipway('check', EXAMPLE), slipway('render', EXAMPLE, '--out', join(dir, 'rendered'))];
+
+  console.error('Building the example in a sandbox');
+  execute(slipway('up', EXAMPLE, '--yes'));
+  execute(render);
+  await attachToState();
+
+  console.error(`Timing ${ROUNDS} rounds`);
+  const t = await medians(
+    {
+      'tofu validate': job(tofu('validate')),
+      check: job(check),
+      render: job(render),
+      'check, library': () => library.check(EXAMPLE),
+      'render, library': () => library.render(EXAMPLE),
+      'check, 200 pools': job(slipway('check', wide)),
+      'render, 200 pools': job(slipway('render', wide, '--out', join(dir, 'wide'))),
+      'check, 1,000 files': job(slipway('check', fleet)),
+      // Both fail unless the plan is empty.
+      'tofu plan': job(tofu('plan', '-detailed-exitcode')),
+      plan: job(slipway('plan', EXAMPLE, '--exit-code')),
+      'plan, library': () => library.plan(EXAMPLE),
+      'up, no change': job(slipway('up', EXAMPLE)),
+      'up --only pools': job(slipway('up', EXAMPLE, '--only', 'pools')),
+      status: job(slipway('status', EXAMPLE)),
+      'status, library': () => library.status(EXAMPLE),
+      connect: job(slipway('connect', EXAMPLE, '--', 'true')),
+    },
+    ROUNDS,
+  );
+
+  const targets: Record<string, number> = { check: 1 / 20, render: 1 / 20, plan: 1.2, status: 1 / 4 };
+  const missed: string[] = [];
+  console.log(`${cpus().length} x ${cpus()[0]?.model}, Node ${process.version}, median of ${ROUNDS}\n`);
+  console.log('| Work | Seconds | Ratio | Against | Target |\n|---|---|---|---|---|');
+  let baseline = '';
+  for (const [name, seconds] of Object.entries(t)) {
+    if (name.startsWith('tofu')) baseline = name;
+    const ratio = seconds / t[baseline as keyof typeof t];
+    if (ratio > (targets[name] ?? Number.POSITIVE_INFINITY)) missed.push(name);
+    console.log(`| ${name} | ${seconds.toFixed(3)} | ${ratio.toFixed(3)} | ${baseline} | ${targets[name] ?? ''} |`);
+  }
+  const memory = { check: peakMegabytes(check), render: peakMegabytes(render) };
+  console.log(
+    `\nPeak memory: check ${memory.check.toFixed(0)} MB, render ${memory.render.toFixed(0)} MB (target: under 120).`,
+  );
+  if (Math.max(memory.check, memory.render) >= 120) missed.push('memory');
+  console.log(missed.length > 0 ? `Missed: ${missed.join(', ')}.` : 'All targets met.');
+  process.exitCode = missed.length > 0 ? 1 : 0;
+} finally {
+  execute(slipway('sandbox', 'stop'));
+  rmSync(dir, { recursive: true, force: true });
+}

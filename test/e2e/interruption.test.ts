@@ -1,0 +1,133 @@
+import { expect, test, vi } from 'vitest';
+import { EXAMPLE, scratch } from '../support/files.js';
+import { processesWith } from '../support/run.js';
+import { EXAMPLE_INVENTORY, SHARED_ROLES, spell, useSandbox } from '../support/sandbox.js';
+
+// One cluster that is interrupted at every turn, and must end as if it never was. Each test builds on those before it.
+const box = useSandbox();
+const files = scratch();
+const MARK = { RUN_UNDER_TEST: box.home };
+const UP = ['up', EXAMPLE, '--yes', '--json'];
+
+const noProcessLeft = () => vi.waitFor(() => expect(processesWith(`RUN_UNDER_TEST=${box.home}`)).toEqual([]), 10_000);
+const objects = async () =>
+  (await box.aws('s3', 'list_objects_v2', { Bucket: await box.stateBucket() })).Contents.map(({ Key }) => Key);
+const locks = async () => (await objects()).filter((key) => /lock/.test(key));
+
+/** Lets a call take effect, and kills the run before it hears of that. */
+async function killAt(match, args = UP, settle = async () => {}) {
+  await box.set({ faults: [{ match, effect: 'hang' }] });
+  const run = box.start(args, MARK);
+  await Promise.race([
+    box.called(new RegExp(match)),
+    run.done.then(({ stdout }) => Promise.reject(new Error(`It ended first: ${stdout}`))),
+  ]);
+  await settle();
+  run.signalGroup('SIGKILL');
+  await run.done;
+  await noProcessLeft();
+}
+
+test('killed while the state bucket is set up', async () => {
+  await killAt('s3 PUT \\?policy');
+  expect((await box.aws('s3', 'get_bucket_versioning', { Bucket: await box.stateBucket() })).Status).toBeUndefined();
+});
+
+test('killed in the first apply, before OpenTofu has saved any state', async () => {
+  await killAt('ec2 CreateVpcEndpoint', UP, () => box.called(/ec2 CreateNatGateway/));
+  expect(await box.inventory()).toMatchObject({ vpcs: 1, keys: 2, endpoints: 1 });
+  expect(await objects()).not.toContain('clusters/payments/terraform.tfstate');
+  expect(await locks()).toEqual(
+    expect.arrayContaining(['clusters/payments/terraform.tfstate.tflock', 'locks/clusters/payments.json']),
+  );
+  expect((await box.aws('s3', 'get_bucket_versioning', { Bucket: await box.stateBucket() })).Status).toBe('Enabled');
+});
+
+test('plan sees what the killed run made', async () => {
+  const changes = spell((await box.ok(['plan', EXAMPLE])).changes);
+  expect(changes).toContain('create ocm/cluster');
+  expect(
+    changes.filter((change) => /^create .*(aws_vpc\.|aws_kms_key|aws_subnet|aws_vpc_endpoint)/.test(change)),
+  ).toEqual([]);
+});
+
+test('killed after OCM took the cluster, before its reply', async () => {
+  await killAt('ocm POST .*/clusters$', UP, () =>
+    vi.waitFor(async () => expect((await box.ocm('GET', '/clusters')).total).toBe(1), 20_000),
+  );
+  expect(await box.inventory()).toMatchObject({ vpcs: 1, keys: 2, clusters: 1 });
+});
+
+test('a live lock is never broken, and Ctrl-C stops OpenTofu cleanly', async () => {
+  const first = box.start(UP, MARK);
+  await box.called(/ec2 RunInstances/);
+  const second = await box.cli(UP);
+  expect([second.code, second.json.error.code]).toEqual([1, 'locked']);
+  expect(second.json.error.message).toContain(`process ${first.child.pid}`);
+  expect((await box.cli(['status', EXAMPLE, '--json'])).json.lockedBy).toContain('running "up"');
+
+  // A second interrupt would make OpenTofu exit without saving.
+  first.signalGroup('SIGINT');
+  await vi.waitFor(() => expect(first.seen.stderr).toContain('Stopping'));
+  first.signalGroup('SIGINT');
+  const { code, json } = await first.done;
+  expect([code, json.error.code]).toEqual([1, 'interrupted']);
+  await noProcessLeft();
+  expect(await locks()).toEqual([]);
+  const { Body } = await box.aws('s3', 'get_object', {
+    Bucket: await box.stateBucket(),
+    Key: 'clusters/payments/terraform.tfstate',
+  });
+  expect(Body).toContain('aws_iam_instance_profile');
+});
+
+test('credentials that expire stop the run, with the command to renew them', async () => {
+  const profile = {
+    AWS_PROFILE: 'prod',
+    AWS_ACCESS_KEY_ID: '',
+    AWS_SECRET_ACCESS_KEY: '',
+    AWS_CONFIG_FILE: files.write(
+      'config',
+      `[profile prod]\ncredential_process = /bin/cat ${files.write('keys', JSON.stringify({ Version: 1, AccessKeyId: box.env.AWS_ACCESS_KEY_ID, SecretAccessKey: 'x' }))}\n`,
+    ),
+  };
+  const run = box.start(UP, profile);
+  await vi.waitFor(() => expect(run.seen.stderr).toContain('Applying'), 120_000);
+  await box.set({ awsExpired: true });
+  const { code, json } = await run.done;
+  expect([code, json.error.code]).toEqual([1, 'aws-sign-in']);
+  expect(json.error.hint).toContain('aws sso login --profile prod');
+});
+
+test('the next up ends with no duplicate and an empty plan, though OCM stumbles', async () => {
+  await box.set({
+    faults: [
+      { match: 'ocm GET', status: 502, times: 3 },
+      { match: 'ocm GET .*node_pools', effect: 'cut' },
+      { match: '/token', status: 503 },
+    ],
+  });
+  expect((await box.ok(['up', EXAMPLE, '--yes'])).status.healthy).toBe(true);
+  expect((await box.calls()).filter((call) => /^ocm POST .*(clusters|oidc_configs)$/.test(call))).toEqual([]);
+  expect(await box.inventory()).toEqual(EXAMPLE_INVENTORY);
+  expect((await box.ok(['plan', EXAMPLE])).changes).toEqual([]);
+  expect(await locks()).toEqual([]);
+});
+
+test('killed while making again what was deleted by hand', async () => {
+  const { FlowLogs } = await box.aws('ec2', 'describe_flow_logs');
+  await box.aws('ec2', 'delete_flow_logs', { FlowLogIds: [FlowLogs[0].FlowLogId] });
+  await killAt('ec2 CreateFlowLogs', UP, () =>
+    vi.waitFor(async () => expect((await box.aws('ec2', 'describe_flow_logs')).FlowLogs).toHaveLength(1), 20_000),
+  );
+});
+
+test('a down that is killed keeps the roles and network until the cluster is gone', async () => {
+  await killAt('ocm DELETE .*/clusters/', ['down', EXAMPLE, '--yes', '--delete-data']);
+  expect(await box.inventory()).toMatchObject({ vpcs: 1, oidcProviders: 1, natGateways: 3 });
+});
+
+test('the next down leaves nothing', async () => {
+  await box.ok(['down', EXAMPLE, '--yes', '--delete-data']);
+  expect(await box.inventory()).toEqual({ roles: SHARED_ROLES });
+});

@@ -1,0 +1,275 @@
+import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { createServer } from 'node:http';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
+import { afterAll, beforeAll, beforeEach, expect, vi } from 'vitest';
+import { installPrograms, SANDBOX_PACKAGES } from '../../src/sandbox/programs.js';
+import { tryJson } from '../../src/support/json.js';
+import { listenOnLoopback } from '../../src/support/listen.js';
+import { CLI, run, start } from './run.js';
+
+const QUICK = { installMs: 0, uninstallMs: 300, nodeMs: 100, loginMs: 100 };
+
+export const sandboxPrograms = () => installPrograms(SANDBOX_PACKAGES, console.warn);
+/** Independent clients and the other engine. */
+export const extraPrograms = () => installPrograms(['openshift-cli=4.20.2', 'terraform=1.15.5'], console.warn);
+
+// boto3 comes with Moto, and shares no code with the SDKs that Slipway and OpenTofu use.
+const BOTO = `
+import boto3, json, sys
+def call(service, operation, arguments):
+    reply = getattr(boto3.client(service, region_name=sys.argv[1]), operation)(**arguments)
+    reply.pop("ResponseMetadata", None)
+    if "Body" in reply: reply["Body"] = reply["Body"].read().decode()
+    return reply
+print(json.dumps([call(*item) for item in json.loads(sys.argv[2])], default=str))
+`;
+
+/** A sandbox of its own for one test file. Slipway reaches OCM through a recorder, and all its output is kept. */
+export function useSandbox(region = 'us-east-1') {
+  const home = mkdtempSync(join(tmpdir(), 'slipway-home-'));
+  const outside = { ...process.env, SLIPWAY_HOME: home };
+  const exchanges: any[] = [];
+  const output: string[] = [];
+  let descriptor;
+  let python;
+
+  const recorder = createServer((incoming, response) => {
+    const pass = async () => {
+      const [body, { authorization, 'content-type': type }] = [await text(incoming), incoming.headers];
+      const headers = { authorization: authorization ?? '', 'content-type': type ?? '' };
+      const reply = await fetch(`${descriptor.ocmUrl}${incoming.url}`, {
+        method: incoming.method,
+        headers,
+        body: body || undefined,
+      });
+      const said = await reply.text();
+      exchanges.push({
+        method: incoming.method,
+        url: incoming.url,
+        request: tryJson(body),
+        status: reply.status,
+        reply: tryJson(said),
+        token: authorization?.slice(7),
+      });
+      response.writeHead(reply.status).end(said);
+    };
+    pass().catch(() => response.destroy());
+  });
+
+  const control = async (method, path, body?) => {
+    const reply = await fetch(`${descriptor.controlUrl}${path}`, {
+      method,
+      headers: { authorization: `Bearer ${descriptor.token}` },
+      body: body && JSON.stringify(body),
+    });
+    expect(reply.ok).toBe(true);
+    return tryJson(await reply.text()) as any;
+  };
+
+  const box = {
+    home,
+    /** The environment outside the sandbox, for `--sandbox`. */
+    outside,
+    env: {} as Record<string, string>,
+    exchanges,
+    output,
+    control,
+    set: (settings = {}) => control('PUT', '/settings', { ...QUICK, ...settings }),
+    /** The calls since the last time that this was asked. */
+    calls: (): Promise<string[]> => control('DELETE', '/calls'),
+    /** Resolves when a call that matches has been made. */
+    called: (pattern) =>
+      vi.waitFor(async () => expect((await control('GET', '/calls')).some((call) => pattern.test(call))).toBe(true), {
+        timeout: 180_000,
+        interval: 100,
+      }),
+
+    start(args, env = {}) {
+      const started = start(process.execPath, [CLI, ...args], { env: { ...box.env, ...env } });
+      void started.done.then(({ stdout, stderr }) => output.push(stdout, stderr));
+      return started;
+    },
+    cli: (args, env = {}) => box.start(args, env).done,
+    /** Runs a command with `--json`, and expects it to succeed. */
+    async ok(args, env = {}) {
+      const { code, stdout, stderr, json } = await box.cli(['--json', ...args], env);
+      expect(code, `${stdout}\n${stderr}`).toBe(0);
+      return json;
+    },
+
+    /** Several AWS calls, each as `[service, operation, arguments]`. */
+    async awsAll(...calls) {
+      const { code, stdout, stderr } = await run(
+        python,
+        [
+          '-c',
+          BOTO,
+          region,
+          JSON.stringify(calls.map(([service, operation, args = {}]) => [service, operation, args])),
+        ],
+        { env: box.env },
+      );
+      expect(code, stderr).toBe(0);
+      return JSON.parse(stdout);
+    },
+    aws: async (service, operation, args = {}) => (await box.awsAll([service, operation, args]))[0],
+
+    async ocm(method, path, body?) {
+      const form = new URLSearchParams({
+        grant_type: 'client_credentials',
+        client_id: box.env.OCM_CLIENT_ID!,
+        client_secret: box.env.OCM_CLIENT_SECRET!,
+      });
+      const { access_token } = (await (
+        await fetch(box.env.OCM_TOKEN_URL!, { method: 'POST', body: form })
+      ).json()) as any;
+      const reply = await fetch(`${box.env.OCM_URL}${path.startsWith('/api') ? '' : '/api/clusters_mgmt/v1'}${path}`, {
+        method,
+        headers: { authorization: `Bearer ${access_token}`, 'content-type': 'application/json' },
+        body: body && JSON.stringify(body),
+      });
+      return { ...(tryJson(await reply.text()) as any), http: reply.status };
+    },
+
+    async stateBucket() {
+      return (await box.aws('s3', 'list_buckets')).Buckets.find(({ Name }) => Name.startsWith('slipway-state-')).Name;
+    },
+
+    /** The names, or else the ids, of all that the account holds beyond what it came with. */
+    async inventory() {
+      const live = (name, Values) => ({ Filters: [{ Name: name, Values }] });
+      const [
+        vpcs,
+        subnets,
+        tables,
+        groups,
+        gateways,
+        nats,
+        addresses,
+        endpoints,
+        flows,
+        interfaces,
+        instances,
+        volumes,
+        roles,
+        profiles,
+        oidc,
+        keys,
+        logs,
+        secrets,
+      ] = await box.awsAll(
+        ...[
+          'vpcs',
+          'subnets',
+          'route_tables',
+          'security_groups',
+          'internet_gateways',
+          'nat_gateways',
+          'addresses',
+          'vpc_endpoints',
+          'flow_logs',
+          'network_interfaces',
+        ].map((kind) => ['ec2', `describe_${kind}`]),
+        ['ec2', 'describe_instances', live('instance-state-name', ['pending', 'running', 'stopped'])],
+        ['ec2', 'describe_volumes'],
+        ...['roles', 'instance_profiles', 'open_id_connect_providers'].map((kind) => ['iam', `list_${kind}`]),
+        ['kms', 'list_keys'],
+        ['logs', 'describe_log_groups'],
+        ['secretsmanager', 'list_secrets', { IncludePlannedDeletion: true }],
+      );
+      const standard = vpcs.Vpcs.find((vpc) => vpc.IsDefault).VpcId;
+      const count = (items) =>
+        items.filter(
+          (item) => item.VpcId !== standard && item.Attachments?.[0]?.VpcId !== standard && item.State !== 'deleted',
+        ).length;
+      const described = await box.awsAll(...keys.Keys.map(({ KeyId }) => ['kms', 'describe_key', { KeyId }]));
+      const counts = {
+        vpcs: count(vpcs.Vpcs),
+        subnets: count(subnets.Subnets),
+        routeTables: count(tables.RouteTables),
+        securityGroups: count(groups.SecurityGroups),
+        internetGateways: count(gateways.InternetGateways),
+        natGateways: count(nats.NatGateways),
+        addresses: count(addresses.Addresses),
+        endpoints: count(endpoints.VpcEndpoints),
+        flowLogs: count(flows.FlowLogs),
+        interfaces: count(interfaces.NetworkInterfaces),
+        instances: instances.Reservations.length,
+        volumes: count(volumes.Volumes),
+        roles: roles.Roles.length,
+        instanceProfiles: profiles.InstanceProfiles.length,
+        oidcProviders: oidc.OpenIDConnectProviderList.length,
+        keys: described.filter(({ KeyMetadata }) => KeyMetadata.KeyState === 'Enabled').length,
+        logGroups: logs.logGroups.length,
+        secrets: secrets.SecretList.length,
+        oidcConfigs: (await box.ocm('GET', '/oidc_configs')).total,
+        clusters: (await box.ocm('GET', '/clusters')).total,
+      };
+      return Object.fromEntries(Object.entries(counts).filter(([, n]) => n > 0));
+    },
+  };
+
+  beforeAll(async () => {
+    python = join(await sandboxPrograms(), 'bin/python');
+    const { json, stderr, code } = await run(process.execPath, [CLI, 'sandbox', 'env', '--json'], { env: outside });
+    expect(code, stderr).toBe(0);
+    descriptor = JSON.parse(readFileSync(join(home, 'sandbox/sandbox.json'), 'utf8'));
+    const kept = Object.entries(process.env).filter(([name]) => !json.unset.includes(name));
+    box.env = {
+      ...Object.fromEntries(kept),
+      ...json.env,
+      OCM_URL: `http://127.0.0.1:${await listenOnLoopback(recorder)}`,
+    };
+    await box.set();
+  });
+  beforeEach(async () => {
+    await box.set();
+    await box.calls();
+  });
+  afterAll(async () => {
+    recorder.close().closeAllConnections();
+    await run(process.execPath, [CLI, 'sandbox', 'stop'], { env: outside });
+    rmSync(home, { recursive: true, force: true });
+  });
+  return box;
+}
+
+/** The three account roles, the OCM role and the load balancers' service role. */
+export const SHARED_ROLES = 5;
+
+/** What the example builds. */
+export const EXAMPLE_INVENTORY = {
+  vpcs: 1,
+  subnets: 6,
+  routeTables: 5,
+  securityGroups: 3,
+  internetGateways: 1,
+  natGateways: 3,
+  addresses: 3,
+  endpoints: 1,
+  flowLogs: 1,
+  interfaces: 4,
+  instances: 1,
+  volumes: 1,
+  roles: SHARED_ROLES + 10,
+  instanceProfiles: 1,
+  oidcProviders: 1,
+  keys: 2,
+  logGroups: 1,
+  secrets: 1,
+  oidcConfigs: 1,
+  clusters: 1,
+};
+
+/** The calls that could change something. Signing in to the cluster, in order to read it, is not one. */
+export function mutating(calls) {
+  const reads =
+    /^\S+ (Get|List|Describe|GET |HEAD )|^ocm POST .*(\/token|dryRun=true|aws_inquiries\/.*)$|^ssm (Start|Terminate)Session|^internet |oauthaccesstokens/;
+  return calls.filter((call) => !reads.test(call));
+}
+
+export const spell = (changes) => changes.map(({ action, address }) => `${action} ${address}`).sort();
+export const tagsOf = (item) =>
+  Object.fromEntries((item.Tags ?? []).map((tag) => [tag.Key ?? tag.TagKey, tag.Value ?? tag.TagValue]));
