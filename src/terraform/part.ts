@@ -17,6 +17,7 @@ export interface Source {
   description: string;
   /** The part that gives it. A variable has none. */
   part?: string;
+  default?: boolean;
 }
 
 export type Variables = Record<string, unknown>;

@@ -60,12 +60,10 @@ export function intentFor(root: Root, variables: Variables, plan: TerraformPlan)
   const made = plan.changes
     .filter(({ action }) => action === 'create' || action === 'replace')
     .map(({ address }) => address);
-  return made.length > 0
-    ? { files: renderRoot(root, true), variables, wanted: wantedFor(root, variables, made) }
-    : undefined;
+  return made.length > 0 ? { files: renderRoot(root), variables, wanted: wantedFor(root, variables, made) } : undefined;
 }
 
-/** Takes `found` into state and changes nothing in the cloud. The workspace must hold `found` as its imports. */
+/** Takes `found` into state and makes or removes nothing. The workspace must hold `found` as its imports. */
 export async function importFound(workspace: Workspace, found: Record<string, string>): Promise<void> {
   const quiet = (): void => {};
   const targets = Object.keys(found);
@@ -75,7 +73,8 @@ export async function importFound(workspace: Workspace, found: Record<string, st
     await workspace.apply(await workspace.plan({ mode: 'refresh-only' }), quiet);
     plan = await workspace.plan({ targets });
   }
-  if (plan.changes.length > 0) {
+  // Updating what was just found only finishes its creation.
+  if (plan.changes.some(({ address, action }) => action !== 'update' || !plan.imports.includes(address))) {
     // Applying would also mend something that these depend on, which nobody has agreed to.
     for (const address of plan.imports) await workspace.import(address, found[address] as string);
   } else if (plan.imports.length > 0) await workspace.apply(plan, quiet);

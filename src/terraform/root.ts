@@ -34,11 +34,9 @@ function block<T>(items: Iterable<T>, entry: (item: T) => [string, unknown]): Re
 }
 
 const variableBlock = (sources: Iterable<Source>): unknown =>
-  block(sources, ({ name, type, description }) => [name, { type, description }]);
+  block(sources, ({ name, type, description, default: standard }) => [name, { type, description, default: standard }]);
 
-function renderPart(part: Part, providers: Provider[], importOnly: boolean): unknown {
-  const bodyOf = (resource: Resource): Body =>
-    importOnly ? { ...resource.body, lifecycle: { ignore_changes: 'all' } } : resource.body;
+function renderPart(part: Part, providers: Provider[]): unknown {
   const ofType = (type: string): Resource[] => part.resources.filter((resource) => resource.type === type);
   return {
     terraform: { required_providers: block(providers, ({ name, source }) => [name, { source }]) },
@@ -46,7 +44,7 @@ function renderPart(part: Part, providers: Provider[], importOnly: boolean): unk
     locals: block(Object.entries(part.locals), ([name, value]) => [name, toTerraformJson(value)]),
     resource: block(new Set(part.resources.map((resource) => resource.type)), (type) => [
       type,
-      block(ofType(type), (resource) => [resource.name, toTerraformJson(bodyOf(resource))]),
+      block(ofType(type), (resource) => [resource.name, toTerraformJson(resource.body)]),
     ]),
     output: block(part.outputs.values(), ({ name, description, value }) => [
       name,
@@ -55,8 +53,8 @@ function renderPart(part: Part, providers: Provider[], importOnly: boolean): unk
   };
 }
 
-/** The root as `.tf.json` files. With `importOnly`, Terraform ignores all differences in what exists. */
-export function renderRoot({ providers, parts }: Root, importOnly = false): Files {
+/** The root as `.tf.json` files. */
+export function renderRoot({ providers, parts }: Root): Files {
   const sources = [
     ...providers.flatMap((provider) => provider.variables),
     ...parts.flatMap((part) => [...part.inputs.values()]),
@@ -81,8 +79,6 @@ export function renderRoot({ providers, parts }: Root, importOnly = false): File
   };
   return {
     [MAIN_FILE]: stableJson(main),
-    ...Object.fromEntries(
-      parts.map((part) => [`${part.name}/${MAIN_FILE}`, stableJson(renderPart(part, providers, importOnly))]),
-    ),
+    ...Object.fromEntries(parts.map((part) => [`${part.name}/${MAIN_FILE}`, stableJson(renderPart(part, providers))])),
   };
 }

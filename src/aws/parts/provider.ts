@@ -1,9 +1,9 @@
 import { code } from '../../terraform/expression.js';
-import { UID_TAG } from '../../terraform/part.js';
+import { UID_TAG, type Variables } from '../../terraform/part.js';
 import type { Provider } from '../../terraform/root.js';
 import type { AwsSpec } from '../fields.js';
 import { isGovCloud } from '../partition.js';
-import { ACCOUNT_ID, UID } from './sources.js';
+import { ACCOUNT_ID, FIPS_ENDPOINTS, UID } from './sources.js';
 
 export const CLUSTER_TAG = 'slipway:cluster';
 
@@ -13,13 +13,18 @@ export function sharedAwsProvider(region: string): Provider {
     name: 'aws',
     source: 'hashicorp/aws',
     version: '6.46.0',
-    variables: [ACCOUNT_ID],
+    variables: [ACCOUNT_ID, { ...FIPS_ENDPOINTS, default: isGovCloud(region) }],
     settings: {
       region,
       allowed_account_ids: [code(`var.${ACCOUNT_ID.name}`)],
-      use_fips_endpoint: isGovCloud(region) || undefined,
+      use_fips_endpoint: code(`var.${FIPS_ENDPOINTS.name}`),
     },
   };
+}
+
+/** The values of the shared provider's variables. */
+export function providerVariables({ account, fips }: { account: string; fips: boolean }): Variables {
+  return { [ACCOUNT_ID.name]: account, [FIPS_ENDPOINTS.name]: fips };
 }
 
 export function awsProvider({ name, region, tags }: AwsSpec): Provider {

@@ -7,6 +7,12 @@ export function source(part: string | undefined, name: string, type: string, des
 }
 
 export const ACCOUNT_ID = source(undefined, 'account_id', 'string', 'The AWS account. The provider refuses any other.');
+export const FIPS_ENDPOINTS = source(
+  undefined,
+  'fips_endpoints',
+  'bool',
+  'Calls AWS at its FIPS endpoints. It cannot be combined with a custom endpoint.',
+);
 export const UID = source(undefined, 'uid', 'string', 'Marks every resource of this cluster.');
 export const ZONES = source(undefined, 'zones', 'list(string)', 'The availability zones, in the order of the subnets.');
 export const JUMP_HOST_IMAGE = source(

@@ -1,9 +1,10 @@
 import {
   DeleteNetworkInterfaceCommand,
+  DescribeImagesCommand,
   DescribeInstancesCommand,
   DescribeNatGatewaysCommand,
 } from '@aws-sdk/client-ec2';
-import type { Call } from './call.js';
+import { type Call, jsonAnswer } from './call.js';
 import type { ClientsFor } from './clients.js';
 import type { Handler } from './front.js';
 
@@ -46,7 +47,22 @@ export function corrections(clientsFor: () => ClientsFor): Record<string, Handle
     ),
     // Moto spells this role in another case, and unlike IAM it minds.
     'iam GetRole': (call, moto) =>
-      moto(call.body.toString().replace('ForElasticLoadBalancing', 'Forelasticloadbalancing')),
+      moto({ body: Buffer.from(call.body.toString().replace('ForElasticLoadBalancing', 'Forelasticloadbalancing')) }),
+    // Moto has neither offerings nor Amazon's image parameters for GovCloud.
+    'ec2 DescribeInstanceTypeOfferings': async ({ region }, moto) => {
+      if (!region.startsWith('us-gov-')) return moto();
+      const answer = await moto({ region: 'us-east-2' });
+      return { ...answer, body: answer.body.toString().replaceAll('us-east-2', region) };
+    },
+    'ssm GetParameter': async ({ region, body }, moto) => {
+      const answer = await moto();
+      const { Name } = JSON.parse(body.toString()) as { Name: string };
+      if (answer.status === 200 || !Name.startsWith('/aws/service/ami-amazon-linux-latest/')) return answer;
+      const { Images = [] } = await clientsFor()(region).ec2.send(new DescribeImagesCommand({ Owners: ['amazon'] }));
+      return jsonAnswer({
+        Parameter: { Name, Type: 'String', Value: Images.find((image) => !image.Platform)?.ImageId },
+      });
+    },
     'ec2 DeleteNatGateway': withInterfacesGone(async (call) => {
       const command = new DescribeNatGatewaysCommand({ NatGatewayIds: [formOf(call).get('NatGatewayId') ?? ''] });
       return (await clientsFor()(call.region).ec2.send(command)).NatGateways?.[0]?.NatGatewayAddresses;

@@ -6,8 +6,11 @@ import type { Conditions } from '../settings.js';
 import { type Answer, AwsError, type Call, errorAnswer, readCall } from './call.js';
 import { INTERNAL_KEY } from './clients.js';
 
-/** Answers a call that Moto lacks or gets wrong. `moto` passes it on, with another body if given. */
-export type Handler = (call: Call, moto: (body?: string) => Promise<Answer>) => Promise<Answer>;
+/** Answers a call that Moto lacks or gets wrong. `moto` passes it on, with another body or region if given. */
+export type Handler = (
+  call: Call,
+  moto: (changed?: Partial<Pick<Call, 'body' | 'region'>>) => Promise<Answer>,
+) => Promise<Answer>;
 
 /** Stands before Moto: checks credentials, supplies what Moto lacks, and fails at once what nobody can answer. */
 export function createAwsFront(motoPort: number, handlers: Record<string, Handler>, conditions: Conditions): Server {
@@ -16,6 +19,8 @@ export function createAwsFront(motoPort: number, handlers: Record<string, Handle
 
   const forward = async (incoming: IncomingMessage, call: Call): Promise<Answer> => {
     const { expect: _, 'transfer-encoding': __, ...headers } = incoming.headers;
+    // Moto takes the region from the signature's scope, and does not check the signature.
+    headers.authorization = headers.authorization?.replace(/(\/\d{8}\/)[\w-]+/, `$1${call.region}`);
     const answer = await oneAtATime(async () => {
       const reply = await new Promise<IncomingMessage>((resolve, reject) => {
         const options = {
@@ -34,7 +39,9 @@ export function createAwsFront(motoPort: number, handlers: Record<string, Handle
     // Clients retry a 500 for many minutes.
     if (answer.status === 500)
       throw new AwsError('NotRehearsed', `The sandbox cannot answer ${call.service} ${call.action}.`);
-    return answer;
+    if (call.service !== 'ec2') return answer;
+    // Moto spells some ARNs in the commercial partition wherever they are.
+    return { ...answer, body: answer.body.toString().replaceAll('arn:aws:ec2:us-gov-', 'arn:aws-us-gov:ec2:us-gov-') };
   };
 
   const answer = async (incoming: IncomingMessage, call: Call): Promise<Answer> => {
@@ -46,8 +53,7 @@ export function createAwsFront(motoPort: number, handlers: Record<string, Handle
     }
     if ((call.headers['x-amz-expected-bucket-owner'] ?? ACCOUNT) !== ACCOUNT)
       throw new AwsError('AccessDenied', 'Access Denied', 403);
-    const moto = (body?: string): Promise<Answer> =>
-      forward(incoming, body ? { ...call, body: Buffer.from(body) } : call);
+    const moto = (changed: Partial<Call> = {}): Promise<Answer> => forward(incoming, { ...call, ...changed });
     return handlers[`${call.service} ${call.action}`]?.(call, moto) ?? moto();
   };
 

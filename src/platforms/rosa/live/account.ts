@@ -1,6 +1,5 @@
 import { parseArn } from '../../../aws/partition.js';
-import { sharedAwsProvider } from '../../../aws/parts/provider.js';
-import { ACCOUNT_ID } from '../../../aws/parts/sources.js';
+import { providerVariables, sharedAwsProvider } from '../../../aws/parts/provider.js';
 import { findRole } from '../../../aws/roles.js';
 import { refuseUnshown } from '../../../engine/consent.js';
 import type { Stage, Work } from '../../../engine/stage.js';
@@ -111,7 +110,7 @@ async function inspect(rosa: Rosa): Promise<Inspection> {
   return {
     terraform: {
       root: { providers: [sharedAwsProvider(spec.region)], parts: [accountPart(roles, spec.tags)] },
-      variables: { [ACCOUNT_ID.name]: aws.account },
+      variables: providerVariables(aws),
       imports: Object.fromEntries(found.flatMap((role) => Object.entries(role.imports))),
       changes,
     },

@@ -1,4 +1,5 @@
-import { ACCOUNT_ID, JUMP_HOST_IMAGE, UID, ZONES } from '../../../aws/parts/sources.js';
+import { providerVariables } from '../../../aws/parts/provider.js';
+import { JUMP_HOST_IMAGE, UID, ZONES } from '../../../aws/parts/sources.js';
 import type { AwsSession } from '../../../aws/session.js';
 import type { Variables } from '../../../terraform/part.js';
 import { operatorRoleName } from '../names.js';
@@ -36,7 +37,7 @@ export function rootVariables(spec: RosaSpec, aws: AwsSession, uid: string, memo
     ],
   );
   return {
-    [ACCOUNT_ID.name]: aws.account,
+    ...providerVariables(aws),
     [UID.name]: uid,
     [ZONES.name]: offlineZones(spec).map((_, i) => memory.zones[i] ?? `${spec.region}a`),
     [JUMP_HOST_IMAGE.name]: memory.jumpHostImage ?? 'ami-00000000000000000',
