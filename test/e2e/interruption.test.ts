@@ -12,7 +12,8 @@ const UP = ['up', EXAMPLE, '--yes', '--json'];
 const noProcessLeft = () => vi.waitFor(() => expect(processesWith(`RUN_UNDER_TEST=${box.home}`)).toEqual([]), 10_000);
 const objects = async () =>
   (await box.aws('s3', 'list_objects_v2', { Bucket: await box.stateBucket() })).Contents.map(({ Key }) => Key);
-const locks = async () => (await objects()).filter((key) => /lock/.test(key));
+// A killed run may also leave its lease on the shared roles, which stands until somebody needs it.
+const locks = async () => (await objects()).filter((key) => /lock/.test(key) && key.includes('payments'));
 
 /** Lets a call take effect, and kills the run before it hears of that. */
 async function killAt(match, args = UP, settle = async () => {}) {
