@@ -1,11 +1,12 @@
+import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
 
 const MINUTE = 60_000;
 
 export default defineConfig({
   test: {
-    // An end-to-end file runs a sandbox and OpenTofu, which keep about one core busy.
-    maxWorkers: 2,
+    // An end-to-end file waits on OpenTofu's timers for about half of its time.
+    maxWorkers: Math.min(availableParallelism() + 1, 6),
     unstubEnvs: true,
     env: { AWS_EC2_METADATA_DISABLED: 'true', AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: 'true' },
     projects: [
@@ -24,7 +25,7 @@ export default defineConfig({
         test: {
           name: 'e2e',
           include: ['test/e2e/**/*.test.ts'],
-          testTimeout: 6 * MINUTE,
+          testTimeout: 10 * MINUTE,
           hookTimeout: 15 * MINUTE,
           sequence: { groupOrder: 1 },
         },

@@ -21,6 +21,8 @@ await build({
   mainFields: ['module', 'main'],
   minifyWhitespace: true,
   minifySyntax: true,
+  // Node prints the whole line on which an uncaught error was made.
+  lineLimit: 200,
   legalComments: 'linked',
   // For the CommonJS dependencies.
   define: { __filename: 'import.meta.url' },

@@ -12,10 +12,15 @@ refused before anything is touched.
 `;
 
 function typeOf(shape: Shape): string {
+  if (shape.secret) return 'secret';
   if (shape.enum) return shape.enum.map((value) => `\`${String(value)}\``).join(', ');
-  if (shape.anyOf) return shape.anyOf.map(typeOf).join(' or ');
+  if (shape.anyOf) return [...new Set(shape.anyOf.map(typeOf))].join(' or ');
   if (shape.type === 'integer') return (shape.minimum ?? -1) >= 0 ? `${shape.minimum} to ${shape.maximum}` : 'number';
-  return { object: 'map', array: 'list', boolean: '`true`, `false`' }[String(shape.type)] ?? 'text';
+  return (
+    { object: 'map', array: 'list', 'array,string': 'list or text', number: 'number', boolean: '`true`, `false`' }[
+      String(shape.type)
+    ] ?? 'text'
+  );
 }
 
 function row({ path, shape, required, change }: Field): string {
@@ -25,18 +30,23 @@ function row({ path, shape, required, change }: Field): string {
       ? ''
       : `\`${shape.default as string}\``;
   const name = formatPath(path).replaceAll('[0]', '[]');
-  return `| \`${name}\` | ${typeOf(shape)} | ${standard} | ${shape.properties ? '' : (change ?? '')} | ${shape.description} |`;
+  return `| \`${name}\` | ${typeOf(shape)} | ${standard} | ${shape.properties && !shape.secret ? '' : (change ?? '')} | ${shape.description} |`;
 }
 
 export function referencePage(): string {
-  const sections = platforms.map(({ name, schema }) =>
-    [
-      `## \`platform: ${name}\`\n`,
+  const sections = [...new Set(platforms.map(({ schema }) => schema))].map((schema) => {
+    const names = platforms.filter((platform) => platform.schema === schema).map(({ name }) => `\`${name}\``);
+    // These two take the same fields as their sibling.
+    const fields = [...fieldsOf(shapeOf(schema))].filter(
+      ({ path }) => !/^network\.securityGroups\.(infra|controlPlane)\./.test(formatPath(path)),
+    );
+    return [
+      `## ${names.join(' and ')}\n`,
       '| Field | Value | Default | Change | Meaning |',
       '|---|---|---|---|---|',
-      ...[...fieldsOf(shapeOf(schema))].map(row),
+      ...fields.map(row),
       '',
-    ].join('\n'),
-  );
+    ].join('\n');
+  });
   return [INTRODUCTION, ...sections].join('\n');
 }

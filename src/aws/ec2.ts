@@ -1,13 +1,16 @@
 import {
   EC2Client,
+  type InternetGateway,
   type NatGateway,
   type NetworkInterface,
+  paginateDescribeInternetGateways,
   paginateDescribeNatGateways,
   paginateDescribeNetworkInterfaces,
   paginateDescribeRouteTables,
   paginateDescribeSecurityGroups,
   paginateDescribeSnapshots,
   paginateDescribeSubnets,
+  paginateDescribeTransitGatewayVpcAttachments,
   paginateDescribeVolumes,
   paginateDescribeVpcEndpoints,
   paginateDescribeVpcs,
@@ -15,6 +18,7 @@ import {
   type SecurityGroup,
   type Snapshot,
   type Subnet,
+  type TransitGatewayVpcAttachment,
   type Volume,
   type Vpc,
   type VpcEndpoint,
@@ -42,6 +46,19 @@ export const listEndpoints = (aws: AwsSession, wanted: Wanted): Promise<VpcEndpo
 
 export const listNatGateways = (aws: AwsSession, wanted: Wanted): Promise<NatGateway[]> =>
   allPages(paginateDescribeNatGateways(via(aws), { Filter: filters(wanted) }), (page) => page.NatGateways);
+
+export const listInternetGateways = (aws: AwsSession, wanted: Wanted): Promise<InternetGateway[]> =>
+  allPages(paginateDescribeInternetGateways(via(aws), { Filters: filters(wanted) }), (page) => page.InternetGateways);
+
+export const listAttachments = (aws: AwsSession, wanted: Wanted): Promise<TransitGatewayVpcAttachment[]> =>
+  allPages(
+    paginateDescribeTransitGatewayVpcAttachments(via(aws), { Filters: filters(wanted) }),
+    (page) => page.TransitGatewayVpcAttachments,
+  );
+
+/** EC2 goes on listing what has been deleted for about an hour. */
+export const isAlive = (state: string | undefined): boolean =>
+  !/^(delet|terminated|shutting-down|failed|rejected)/i.test(state ?? '');
 
 export const listSecurityGroups = (aws: AwsSession, wanted: Wanted): Promise<SecurityGroup[]> =>
   allPages(paginateDescribeSecurityGroups(via(aws), { Filters: filters(wanted) }), (page) => page.SecurityGroups);

@@ -13,9 +13,13 @@ import {
   whole,
 } from '../spec/fields.js';
 
+import { policyArn, resourceId } from './ids.js';
+import { securityGroups } from './security-group-fields.js';
+
 // The fields that every platform on AWS has.
 
 export const DEFAULT_CIDR = '10.0.0.0/16';
+export const DEFAULT_VPN_CIDR = '10.100.0.0/22';
 export const MAX_ZONES = 3;
 
 export const region = lowerCase(
@@ -31,10 +35,6 @@ export const accountId = unquoted(
   ),
 );
 export const instanceType = lowerCase(/^[a-z][-a-z0-9]*\.[-a-z0-9]+$/, 'an EC2 instance type such as m5.xlarge');
-
-export function resourceId(prefix: string): z.ZodType<string, unknown> {
-  return lowerCase(new RegExp(`^${prefix}-([0-9a-f]{8}|[0-9a-f]{17})$`), `an id such as ${prefix}-0123456789abcdef0`);
-}
 
 const TAG_TEXT = String.raw`[\p{L}\p{Z}\p{N}_.:/=+\-@]`;
 const tagText = (limit: number): z.ZodString =>
@@ -53,6 +53,10 @@ export const encryption = field(
     cluster: field(
       key,
       "The key for etcd, node disks and persistent volumes: `create`, `provider` for AWS's own, or a key's ARN.",
+    ),
+    etcd: field(
+      flag().optional(),
+      "Encrypts secrets in etcd once more. On by default, except on HCP with AWS's own key, where it cannot be.",
     ),
     infrastructure: field(
       key,
@@ -90,7 +94,50 @@ export const networkFields = {
     `A count from 1 to ${MAX_ZONES}, or a list of names. The default is ${MAX_ZONES} zones that offer every pool's instance type, or the zones of existing subnets.`,
     'frozen',
   ),
-  egress: field(choice('nat').optional(), 'How nodes reach the internet. The default is `nat`.', 'disruptive'),
+  egress: field(
+    choice('nat', 'transit-gateway', 'proxy', 'none').default('nat'),
+    'How nodes reach the internet: by NAT gateways, by a transit gateway, only through `proxy`, or not at all. `none` is for HCP, and cannot be entered or left once the cluster exists.',
+    'disruptive',
+  ),
+  transitGateway: field(
+    resourceId('tgw').optional(),
+    'A transit gateway to attach the VPC to. With any egress, it can also lead to your other networks.',
+    'disruptive',
+  ),
+  transitRoutes: field(
+    z.array(cidr(0, 32)).optional(),
+    'The ranges behind the transit gateway. The default is the three private ranges, or none where it carries all egress.',
+    'disruptive',
+  ),
+  endpoints: field(
+    z
+      .array(
+        lowerCase(
+          /^(?!com\.amazonaws\.)[a-z0-9][-a-z0-9.]*$/,
+          'the short name of a service, such as kms, without "com.amazonaws.REGION."',
+        ),
+      )
+      .default([]),
+    'Interface endpoints beyond those that Slipway derives, such as `kms` or `logs`.',
+    'in-place',
+  ),
+  subnets: field(
+    z
+      .strictObject({
+        private: field(z.array(cidr(16, 27)), 'One range for each zone.'),
+        public: field(z.array(cidr(16, 28)).optional(), 'One range for each zone, where there are public subnets.'),
+      })
+      .optional(),
+    'The ranges of the subnets that Slipway makes: in its own VPC in place of the default layout, or in `existing.vpc`.',
+    'frozen',
+  ),
+  apiAccess: field(
+    z.array(cidr(8, 32)).default([]),
+    "Ranges outside the VPC that may reach a private cluster's API.",
+    'in-place',
+  ),
+  securityGroups,
+  dnsQueryLogs: field(flag().default(false), "Sends the VPC's DNS queries to CloudWatch.", 'in-place'),
   natGateways: field(
     choice('per-zone', 'shared').optional(),
     'The default is `per-zone`. `shared` costs less, but all zones then depend on one.',
@@ -113,8 +160,8 @@ export const networkFields = {
       .strictObject({
         vpc: field(resourceId('vpc'), 'The id of the VPC.'),
         privateSubnets: field(
-          z.array(resourceId('subnet')),
-          `The subnets for the nodes: 1 to ${MAX_ZONES}, each in a zone of its own.`,
+          z.array(resourceId('subnet')).optional(),
+          `The subnets for the nodes: 1 to ${MAX_ZONES}, each in a zone of its own. Leave it out to have \`network.subnets\` made in this VPC.`,
         ),
         publicSubnets: field(
           z.array(resourceId('subnet')).optional(),
@@ -129,6 +176,85 @@ export const networkFields = {
 
 export type NetworkSpec = z.output<z.ZodObject<typeof networkFields>>;
 
+export const iamFields = {
+  path: field(
+    matching(
+      /^\/([a-zA-Z0-9/]*\/)?$/,
+      'a path that starts and ends with "/", of letters and digits, which are all that ROSA allows',
+    ).default('/'),
+    'The IAM path of the roles and policies that Slipway makes.',
+    'frozen',
+  ),
+  permissionsBoundary: field(
+    policyArn.optional(),
+    'The permissions boundary of the roles that Slipway makes.',
+    'in-place',
+  ),
+};
+
+const vpn = z.strictObject({
+  users: field(
+    z.array(unquoted(matching(/^[A-Za-z0-9][\w.@+-]{0,63}$/, 'at most 64 letters, digits and "_.@+-"'))).default([]),
+    'The people who get a certificate. Removing one revokes theirs.',
+  ),
+  cidr: field(
+    cidr(12, 22).default(DEFAULT_VPN_CIDR),
+    'The range for clients, /12 to /22. A change replaces the endpoint, and so every profile.',
+    'disruptive',
+  ),
+  splitTunnel: field(flag().default(true), "Sends only the VPC's traffic through the VPN."),
+  sessionHours: field(
+    whole(8, 24)
+      .refine((hours) => [8, 10, 12, 24].includes(hours), { error: '8, 10, 12 or 24' })
+      .default(12),
+    'The longest session: 8, 10, 12 or 24 hours.',
+  ),
+});
+
+export const access = field(
+  section({
+    jumpHost: field(
+      flag().optional(),
+      'A Session Manager jump host, through which `up` and `connect` reach a private API. On by default for a private cluster.',
+    ),
+    jumpHostType: field(instanceType.default('t3.micro'), 'Its instance type.'),
+    jumpHostImage: field(
+      resourceId('ami').optional(),
+      'Its image, which must run the SSM agent. The default is the newest Amazon Linux 2023 for x86 when the host is first made.',
+    ),
+    vpn: field(vpn.optional(), 'An AWS Client VPN with a certificate for each person.'),
+  }),
+  'Ways into a private cluster.',
+  'in-place',
+);
+
+const IMAGE_PLACE = /^[a-z0-9]([-a-z0-9.]*[a-z0-9])?(:\d+)?(\/[a-z0-9]+([-._]+[a-z0-9]+)*)*$/;
+const imagePlace = matching(IMAGE_PLACE, 'a registry or repository such as quay.io/team, with no scheme or tag');
+
+export const registry = field(
+  section({
+    repositories: field(
+      z
+        .array(
+          matching(
+            /^(?=.{1,200}$)[a-z0-9]+([-._/][a-z0-9]+)*$/,
+            'lower-case letters and digits, with single "-._/" between them',
+          ),
+        )
+        .default([]),
+      'ECR repositories, each named `CLUSTER/NAME`, that the nodes may pull from. They outlive the cluster.',
+    ),
+    mutableTags: field(flag().default(false), 'Lets a push move a tag.'),
+    mirrors: field(
+      z.record(imagePlace, z.array(imagePlace).min(1, { error: 'a list of at least one mirror' })).default({}),
+      'For each source, the mirrors that pulls by digest try first. Nodes restart when this changes.',
+      'disruptive',
+    ),
+  }),
+  'A private registry, and image mirrors.',
+  'in-place',
+);
+
 /** What the shared AWS parts and rules read from a cluster file. */
 export interface AwsSpec {
   name: string;
@@ -137,12 +263,18 @@ export interface AwsSpec {
   tags: Record<string, string>;
   network: NetworkSpec;
   encryption: z.output<typeof encryption>;
+  access: z.output<typeof access>;
+  registry: z.output<typeof registry>;
+  aws: { iam: z.output<z.ZodObject<typeof iamFields>> };
 }
 
-export function zoneCount({ existing, zones = MAX_ZONES }: NetworkSpec): number {
-  if (existing) return existing.privateSubnets.length;
+export function zoneCount({ existing, subnets, zones = MAX_ZONES }: NetworkSpec): number {
+  const listed = existing?.privateSubnets ?? subnets?.private;
+  if (listed) return listed.length;
   return typeof zones === 'number' ? zones : zones.length;
 }
+
+export const KEY_NAMES = ['cluster', 'infrastructure'] as const;
 
 export function isKeyArn(setting: string): boolean {
   return setting.startsWith('arn:');

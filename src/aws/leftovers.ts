@@ -2,6 +2,7 @@ import {
   DeleteNetworkInterfaceCommand,
   DeleteSecurityGroupCommand,
   EC2Client,
+  paginateDescribeInstances,
   RevokeSecurityGroupIngressCommand,
   type SecurityGroup,
 } from '@aws-sdk/client-ec2';
@@ -9,9 +10,10 @@ import type { StageRun } from '../engine/stage.js';
 import { absentOn, SlipwayError } from '../support/errors.js';
 import { MINUTE, NotYet, waitFor } from '../support/wait.js';
 import { UID_TAG } from '../terraform/part.js';
-import { listInterfaces, listNatGateways, listSecurityGroups } from './ec2.js';
+import { listAttachments, listEndpoints, listInterfaces, listNatGateways, listSecurityGroups } from './ec2.js';
+import { CLUSTER_TAG } from './parts/provider.js';
 import type { AwsSession } from './session.js';
-import { fromTagList } from './tags.js';
+import { allPages, filters, fromTagList } from './tags.js';
 
 /** What proves that a resource belongs to a cluster. A similar name never does. */
 export interface Ownership {
@@ -31,6 +33,18 @@ export async function clusterGroups(aws: AwsSession, vpcId: string, ownership: O
       group.GroupName !== 'default' &&
       (ownership.groupIds.includes(group.GroupId ?? '') || hasProof(fromTagList(group.Tags), ownership)),
   );
+}
+
+export async function isStillRunning(aws: AwsSession, proofs: Ownership['tags']): Promise<boolean> {
+  const running = ([key, value]: Ownership['tags'][number]): Promise<unknown[]> =>
+    allPages(
+      paginateDescribeInstances(
+        { client: aws.client(EC2Client) },
+        { Filters: filters({ [`tag:${key}`]: value, 'instance-state-name': 'running' }) },
+      ),
+      (page) => page.Reservations,
+    );
+  return (await Promise.all(proofs.map(running))).flat().length > 0;
 }
 
 /** Deletes the interfaces and security groups that a removed cluster left in its VPC. */
@@ -55,6 +69,8 @@ export async function sweepLeftovers(
           .send(new DeleteNetworkInterfaceCommand({ NetworkInterfaceId }))
           .catch(absentOn('InvalidNetworkInterfaceID.NotFound'));
     }
+    // While anything of the cluster's still runs, its rules must stay.
+    if (stuck.length > 0) return new NotYet(`${stuck.join(', ')} still in use`);
     // Groups that name each other cannot be deleted in any order.
     for (const { GroupId, IpPermissions = [] } of groups) {
       if (IpPermissions.length > 0)
@@ -72,24 +88,37 @@ export async function sweepLeftovers(
   });
 }
 
+/** The other clusters of Slipway's that live in a VPC. Each has a security group there. */
+export async function tenantsOf(aws: AwsSession, vpcId: string, uid: string): Promise<string[]> {
+  const tags = (await listSecurityGroups(aws, { 'vpc-id': vpcId })).map((group) => fromTagList(group.Tags));
+  return [...new Set(tags.flatMap((own) => (own[UID_TAG] === uid ? [] : (own[CLUSTER_TAG] ?? []))))];
+}
+
 /** OpenTofu would retry for 20 minutes to delete a VPC that others still use, so this names them first. */
 export async function refuseIfBlocked(aws: AwsSession, vpcId: string, uid: string, run: StageRun): Promise<void> {
   await waitFor({ ...run, what: 'AWS to release its interfaces', timeoutMs: 10 * MINUTE }, async () => {
     const inVpc = { 'vpc-id': vpcId };
-    const [groups, interfaces, gateways] = await Promise.all([
+    const [groups, interfaces, gateways, endpoints] = await Promise.all([
       listSecurityGroups(aws, inVpc),
       listInterfaces(aws, inVpc),
       listNatGateways(aws, { [`tag:${UID_TAG}`]: uid }),
+      listEndpoints(aws, { [`tag:${UID_TAG}`]: uid }),
     ]);
     const added = groups.filter((group) => group.GroupName !== 'default');
     const foreignGroups = added.filter((group) => fromTagList(group.Tags)[UID_TAG] !== uid);
     const ours = new Set([
       ...added.filter((group) => !foreignGroups.includes(group)).map((group) => group.GroupId),
       ...gateways.flatMap((gateway) => gateway.NatGatewayAddresses ?? []).map((address) => address.NetworkInterfaceId),
+      ...endpoints.flatMap((endpoint) => endpoint.NetworkInterfaceIds ?? []),
     ]);
+    const attached = (await listAttachments(aws, { [`tag:${UID_TAG}`]: uid })).map(
+      (attachment) => attachment.TransitGatewayAttachmentId ?? '',
+    );
     const foreign = interfaces.filter(
-      ({ NetworkInterfaceId, Groups = [] }) =>
-        !ours.has(NetworkInterfaceId) && !Groups.some(({ GroupId }) => ours.has(GroupId)),
+      ({ NetworkInterfaceId, Groups = [], Description = '' }) =>
+        !ours.has(NetworkInterfaceId) &&
+        !Groups.some(({ GroupId }) => ours.has(GroupId)) &&
+        !attached.some((id) => Description.includes(id)),
     );
     const blockers = [
       ...foreignGroups.map((group) => `security group ${group.GroupId} (${group.GroupName})`),

@@ -2,24 +2,50 @@ import { CloudWatchLogsClient, ListTagsForResourceCommand } from '@aws-sdk/clien
 import {
   DescribeAddressesCommand,
   EC2Client,
+  paginateDescribeClientVpnAuthorizationRules,
+  paginateDescribeClientVpnEndpoints,
   paginateDescribeFlowLogs,
   paginateDescribeInstances,
-  paginateDescribeInternetGateways,
   paginateDescribeSecurityGroupRules,
   type Tag,
 } from '@aws-sdk/client-ec2';
+import { ECRClient, ListTagsForResourceCommand as ListRepositoryTagsCommand } from '@aws-sdk/client-ecr';
 import {
   GetInstanceProfileCommand,
   GetOpenIDConnectProviderCommand,
+  GetPolicyCommand,
   GetRolePolicyCommand,
   IAMClient,
 } from '@aws-sdk/client-iam';
 import { DescribeKeyCommand, KMSClient, ListResourceTagsCommand, paginateListKeys } from '@aws-sdk/client-kms';
+import {
+  ListResolverQueryLogConfigAssociationsCommand,
+  ListResolverQueryLogConfigsCommand,
+  ListTagsForResourceCommand as ListResolverTagsCommand,
+  Route53ResolverClient,
+} from '@aws-sdk/client-route53resolver';
+import {
+  GetBucketPolicyCommand,
+  GetPublicAccessBlockCommand,
+  HeadBucketCommand,
+  HeadObjectCommand,
+  S3Client,
+} from '@aws-sdk/client-s3';
 import pLimit from 'p-limit';
 import { absentOn } from '../support/errors.js';
 import { ADDRESS_TAG, addressTag, UID_TAG } from '../terraform/part.js';
 import type { Locate } from '../terraform/recovery.js';
-import { listEndpoints, listNatGateways, listRouteTables, listSecurityGroups, listSubnets, listVpcs } from './ec2.js';
+import {
+  isAlive,
+  listAttachments,
+  listEndpoints,
+  listInternetGateways,
+  listNatGateways,
+  listRouteTables,
+  listSecurityGroups,
+  listSubnets,
+  listVpcs,
+} from './ec2.js';
 import { attachedPolicies, findRole, noSuchEntity } from './roles.js';
 import type { AwsSession } from './session.js';
 import { allPages, filters, fromTagList } from './tags.js';
@@ -35,7 +61,6 @@ type Lister = (aws: AwsSession, ours: Record<string, string>) => Promise<Candida
 const tagged = <T extends { Tags?: Tag[] }>(items: T[], id: keyof T): Candidate[] =>
   items.map((item) => ({ id: item[id] as string, tags: fromTagList(item.Tags) }));
 const ec2 = (aws: AwsSession): { client: EC2Client } => ({ client: aws.client(EC2Client) });
-const alive = (state: string | undefined): boolean => !/^(delet|terminated|shutting-down|failed)/i.test(state ?? '');
 
 /** Types that have no name. All that carry the cluster's uid are listed, and told apart by their address tag. */
 const BY_TAGS: Record<string, Lister> = {
@@ -43,26 +68,25 @@ const BY_TAGS: Record<string, Lister> = {
   aws_subnet: async (aws, ours) => tagged(await listSubnets(aws, ours), 'SubnetId'),
   aws_route_table: async (aws, ours) => tagged(await listRouteTables(aws, ours), 'RouteTableId'),
   aws_security_group: async (aws, ours) => tagged(await listSecurityGroups(aws, ours), 'GroupId'),
-  aws_vpc_security_group_egress_rule: async (aws, ours) =>
-    tagged(
-      await allPages(
-        paginateDescribeSecurityGroupRules(ec2(aws), { Filters: filters(ours) }),
-        (page) => page.SecurityGroupRules,
-      ),
-      'SecurityGroupRuleId',
-    ),
+  aws_vpc_security_group_egress_rule: listRules,
+  aws_vpc_security_group_ingress_rule: listRules,
   aws_vpc_endpoint: async (aws, ours) =>
     tagged(
-      (await listEndpoints(aws, ours)).filter((endpoint) => alive(endpoint.State)),
+      (await listEndpoints(aws, ours)).filter((endpoint) => isAlive(endpoint.State)),
       'VpcEndpointId',
     ),
-  aws_internet_gateway: async (aws, ours) =>
+  aws_internet_gateway: async (aws, ours) => tagged(await listInternetGateways(aws, ours), 'InternetGatewayId'),
+  aws_ec2_transit_gateway_vpc_attachment: async (aws, ours) =>
     tagged(
-      await allPages(
-        paginateDescribeInternetGateways(ec2(aws), { Filters: filters(ours) }),
-        (page) => page.InternetGateways,
+      (await listAttachments(aws, ours)).filter(({ State }) => isAlive(State)),
+      'TransitGatewayAttachmentId',
+    ),
+  aws_ec2_client_vpn_endpoint: async (aws) =>
+    tagged(
+      await allPages(paginateDescribeClientVpnEndpoints(ec2(aws), {}), (page) =>
+        page.ClientVpnEndpoints?.filter(({ Status }) => isAlive(Status?.Code)),
       ),
-      'InternetGatewayId',
+      'ClientVpnEndpointId',
     ),
   aws_eip: async (aws, ours) =>
     tagged(
@@ -71,7 +95,7 @@ const BY_TAGS: Record<string, Lister> = {
     ),
   aws_nat_gateway: async (aws, ours) =>
     tagged(
-      (await listNatGateways(aws, ours)).filter((gateway) => alive(gateway.State)),
+      (await listNatGateways(aws, ours)).filter((gateway) => isAlive(gateway.State)),
       'NatGatewayId',
     ),
   aws_flow_log: async (aws, ours) =>
@@ -87,12 +111,22 @@ const BY_TAGS: Record<string, Lister> = {
     return tagged(
       reservations
         .flatMap((reservation) => reservation.Instances ?? [])
-        .filter((instance) => alive(instance.State?.Name)),
+        .filter((instance) => isAlive(instance.State?.Name)),
       'InstanceId',
     );
   },
   aws_kms_key: listKeys,
 };
+
+async function listRules(aws: AwsSession, ours: Record<string, string>): Promise<Candidate[]> {
+  return tagged(
+    await allPages(
+      paginateDescribeSecurityGroupRules(ec2(aws), { Filters: filters(ours) }),
+      (page) => page.SecurityGroupRules,
+    ),
+    'SecurityGroupRuleId',
+  );
+}
 
 /** KMS has no filter, and its tagging index lags, so every key is asked. Those closed to us are not ours. */
 async function listKeys(aws: AwsSession): Promise<Candidate[]> {
@@ -128,6 +162,38 @@ const BY_NAME: Record<string, (aws: AwsSession, name: string) => Promise<Candida
       .catch(noSuchEntity);
     return { id, tags: fromTagList(found?.Tags) };
   },
+  aws_iam_policy: async (aws, PolicyArn) => ({
+    id: PolicyArn,
+    tags: fromTagList(
+      (await aws.client(IAMClient).send(new GetPolicyCommand({ PolicyArn })).catch(noSuchEntity))?.Policy?.Tags,
+    ),
+  }),
+  aws_ecr_repository: async (aws, name) => {
+    const resourceArn = `arn:${aws.partition}:ecr:${aws.region}:${aws.account}:repository/${name}`;
+    return {
+      id: name,
+      tags: fromTagList(
+        (
+          await aws
+            .client(ECRClient)
+            .send(new ListRepositoryTagsCommand({ resourceArn }))
+            .catch(absentOn('RepositoryNotFoundException'))
+        )?.tags,
+      ),
+    };
+  },
+  aws_route53_resolver_query_log_config: async (aws, Name) => {
+    const resolver = aws.client(Route53ResolverClient);
+    const [found] =
+      (await resolver.send(new ListResolverQueryLogConfigsCommand({ Filters: filters({ Name }) })))
+        .ResolverQueryLogConfigs ?? [];
+    return (
+      found && {
+        id: found.Id,
+        tags: fromTagList((await resolver.send(new ListResolverTagsCommand({ ResourceArn: found.Arn }))).Tags),
+      }
+    );
+  },
   aws_cloudwatch_log_group: async (aws, name) => {
     const resourceArn = `arn:${aws.partition}:logs:${aws.region}:${aws.account}:log-group:${name}`;
     const found = await aws
@@ -153,11 +219,31 @@ const BY_PARENT: Record<
   },
   aws_iam_role_policy_attachment: async (aws, [role = ''], policy) =>
     (await attachedPolicies(aws, role)).includes(policy) && `${role}/${policy}`,
-  aws_iam_role_policy: async (aws, [role = ''], name) =>
+  // One that we put on a role of somebody else's has no parent, and comes as `ROLE:NAME` with the cluster's hash in its name.
+  aws_iam_role_policy: async (aws, parents, name) => {
+    const [RoleName, PolicyName] = [...parents, ...name.split(':')];
+    return (
+      (await aws.client(IAMClient).send(new GetRolePolicyCommand({ RoleName, PolicyName })).catch(noSuchEntity)) &&
+      `${RoleName}:${PolicyName}`
+    );
+  },
+  // Its tags may come a moment after it, but its name holds a hash of the uid.
+  aws_s3_bucket: async (aws, _, Bucket) =>
     (await aws
-      .client(IAMClient)
-      .send(new GetRolePolicyCommand({ RoleName: role, PolicyName: name }))
-      .catch(noSuchEntity)) && `${role}:${name}`,
+      .client(S3Client)
+      .send(new HeadBucketCommand({ Bucket, ExpectedBucketOwner: aws.account }))
+      .catch(absentOn('NotFound'))) && Bucket,
+  aws_s3_bucket_policy: async (aws, [Bucket]) =>
+    (await aws.client(S3Client).send(new GetBucketPolicyCommand({ Bucket })).catch(absentOn('NoSuchBucketPolicy'))) &&
+    Bucket,
+  aws_s3_bucket_public_access_block: async (aws, [Bucket]) =>
+    (await aws
+      .client(S3Client)
+      .send(new GetPublicAccessBlockCommand({ Bucket }))
+      .catch(absentOn('NoSuchPublicAccessBlockConfiguration'))) && Bucket,
+  aws_s3_object: async (aws, [Bucket], Key) =>
+    (await aws.client(S3Client).send(new HeadObjectCommand({ Bucket, Key })).catch(absentOn('NotFound'))) &&
+    `${Bucket}/${Key}`,
   aws_kms_alias: async (aws, [key], name) => {
     const found = await aws
       .client(KMSClient)
@@ -165,7 +251,26 @@ const BY_PARENT: Record<
       .catch(absentOn('NotFoundException'));
     return found?.KeyMetadata?.KeyId === key && name;
   },
-  // These make nothing of their own, so "creating" them again is harmless.
+  aws_vpc_endpoint_route_table_association: async (aws, [table = ''], endpoint) =>
+    (await listEndpoints(aws, { 'vpc-endpoint-id': endpoint }))[0]?.RouteTableIds?.includes(table) &&
+    `${endpoint}/${table}`,
+  aws_ec2_client_vpn_authorization_rule: async (aws, [ClientVpnEndpointId], range) => {
+    const rules = await allPages(
+      paginateDescribeClientVpnAuthorizationRules(ec2(aws), { ClientVpnEndpointId }),
+      (page) => page.AuthorizationRules,
+    );
+    return rules.some((rule) => rule.DestinationCidr === range) && `${ClientVpnEndpointId},${range}`;
+  },
+  aws_route53_resolver_query_log_config_association: async (aws, [ResolverQueryLogConfigId = '']) => {
+    const command = new ListResolverQueryLogConfigAssociationsCommand({
+      Filters: filters({ ResolverQueryLogConfigId }),
+    });
+    return (await aws.client(Route53ResolverClient).send(command)).ResolverQueryLogConfigAssociations?.[0]?.Id;
+  },
+  // These only set something on their parent, so "creating" them again is harmless.
+  aws_iam_role_policies_exclusive: async () => undefined,
+  aws_iam_role_policy_attachments_exclusive: async () => undefined,
+  aws_ecr_repository_policy: async () => undefined,
   aws_default_security_group: async () => undefined,
   aws_ec2_instance_state: async () => undefined,
 };

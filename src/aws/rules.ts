@@ -1,11 +1,31 @@
-import { duplicates } from '../spec/rules.js';
+import { duplicates, refusal } from '../spec/rules.js';
 import { fault, formatPath, type Path, type Problem } from '../support/findings.js';
-import { type AwsSpec, isKeyArn, MAX_ZONES } from './fields.js';
+import { type AwsSpec, isKeyArn, KEY_NAMES } from './fields.js';
+import { checkNetwork } from './network-rules.js';
 import { parseArn, partitionOf } from './partition.js';
 
 /** The rules that hold for any cluster on AWS. */
 export function checkAws(spec: AwsSpec): Problem[] {
-  return [...checkZones(spec), ...checkExisting(spec), ...checkKeys(spec), ...checkTags(spec)];
+  return [
+    ...checkZones(spec),
+    ...checkNetwork(spec),
+    ...checkArns(spec),
+    ...duplicates(spec.access.vpn?.users ?? [], ['access', 'vpn', 'users'], (user) => user.toLowerCase()),
+    ...duplicates(spec.registry.repositories, ['registry', 'repositories']),
+    ...checkTags(spec),
+    ...checkJumpHost(spec),
+  ];
+}
+
+function checkJumpHost({ access: { jumpHost, jumpHostType, jumpHostImage } }: AwsSpec): Problem[] {
+  // In the name of a type, a "g" after the generation means Graviton.
+  return refusal('jump-host')(
+    jumpHost && !jumpHostImage && /^(a1|[a-z]+\d+g[a-z]*)\./.test(jumpHostType),
+    'access.jumpHostType',
+    `${jumpHostType} is an ARM type, and the default image is for x86.`,
+    'Use an x86 type, or set access.jumpHostImage.',
+    'access.jumpHostImage',
+  );
 }
 
 export function checkZoneName(zone: string, path: Path, region: string): Problem[] {
@@ -41,71 +61,15 @@ function checkZones({ network: { zones }, region }: AwsSpec): Problem[] {
   return [...duplicates(zones, path), ...zones.flatMap((zone, i) => checkZoneName(zone, [...path, i], region))];
 }
 
-function checkExisting({ network, topology }: AwsSpec): Problem[] {
-  if (!network.existing) return [];
-  const { privateSubnets, publicSubnets = [] } = network.existing;
-  const [privatePath, publicPath] = [
-    ['network', 'existing', 'privateSubnets'],
-    ['network', 'existing', 'publicSubnets'],
+function checkArns({ encryption, aws: { iam }, region }: AwsSpec): Problem[] {
+  return [
+    ...KEY_NAMES.flatMap((name) =>
+      isKeyArn(encryption[name]) ? checkArn(encryption[name], ['encryption', name], region) : [],
+    ),
+    ...(iam.permissionsBoundary
+      ? checkArn(iam.permissionsBoundary, ['aws', 'iam', 'permissionsBoundary'], region)
+      : []),
   ];
-  const problems = [...duplicates(privateSubnets, privatePath), ...duplicates(publicSubnets, publicPath)];
-  const count = privateSubnets.length;
-  const zones = Array.isArray(network.zones) ? network.zones.length : network.zones;
-  if (count < 1 || count > MAX_ZONES || (zones !== undefined && zones !== count)) {
-    const expected = zones === undefined ? `1 to ${MAX_ZONES}` : `${zones} (network.zones)`;
-    problems.push(
-      fault(
-        'subnet-count',
-        privatePath,
-        `Expected ${expected} private subnets, but found ${count}.`,
-        'List one private subnet for each zone.',
-      ),
-    );
-  }
-  const wanted = topology === 'public' ? count : 0;
-  if (publicSubnets.length !== wanted) {
-    const hint =
-      topology === 'public'
-        ? 'List one public subnet for each private one.'
-        : 'Remove publicSubnets, or set "topology: public".';
-    problems.push(
-      fault(
-        'subnet-count',
-        publicPath,
-        `Expected ${wanted} public subnets for a ${topology} cluster, but found ${publicSubnets.length}.`,
-        hint,
-        [['topology']],
-      ),
-    );
-  }
-  for (const [i, subnet] of publicSubnets.entries()) {
-    if (privateSubnets.includes(subnet))
-      problems.push(
-        fault(
-          'duplicate-item',
-          [...publicPath, i],
-          `${subnet} is listed as both private and public.`,
-          'Remove it from one list.',
-        ),
-      );
-  }
-  if (network.natGateways) {
-    problems.push(
-      fault(
-        'existing-network',
-        ['network', 'natGateways'],
-        'Slipway makes no NAT gateways in an existing network.',
-        'Remove network.natGateways.',
-      ),
-    );
-  }
-  return problems;
-}
-
-function checkKeys({ encryption, region }: AwsSpec): Problem[] {
-  return Object.entries(encryption).flatMap(([name, setting]) =>
-    isKeyArn(setting) ? checkArn(setting, ['encryption', name], region) : [],
-  );
 }
 
 const RESERVED_TAG =

@@ -1,3 +1,4 @@
+import { setTimeout as delay } from 'node:timers/promises';
 import { DeleteObjectCommand, GetObjectCommand, PutObjectCommand, S3Client } from '@aws-sdk/client-s3';
 import type { Work } from '../engine/stage.js';
 import { type Backend, conflict, type Store, type Stored } from '../engine/store.js';
@@ -53,14 +54,17 @@ export class S3Store implements Store {
 
   async put(Key: string, Body: string, version: string | undefined): Promise<string> {
     const condition = version === undefined ? { IfNoneMatch: '*' } : { IfMatch: version };
-    const written = await this.#s3
-      .send(new PutObjectCommand({ ...this.#bucket, Key, Body, ContentType: 'application/json', ...condition }))
-      .catch(absentOn(...LOST_RACE));
-    if (written) return written.ETag ?? '';
-    // A retry of a write whose reply was lost fails its condition against itself.
-    const current = await this.get(Key);
-    if (current?.text === Body) return current.version;
-    throw conflict(Key);
+    const command = new PutObjectCommand({ ...this.#bucket, Key, Body, ContentType: 'application/json', ...condition });
+    for (let tries = 1; ; tries++) {
+      const written = await this.#s3.send(command).catch(absentOn(...LOST_RACE));
+      if (written) return written.ETag ?? '';
+      // A retry of a write whose reply was lost fails its condition against itself.
+      const current = await this.get(Key);
+      if (current?.text === Body) return current.version;
+      // For some minutes after versioning is turned on, S3 may now and then fail to find an object that is there.
+      if ((current && current.version !== version) || tries === 5) throw conflict(Key);
+      await delay(tries * 200);
+    }
   }
 
   async delete(Key: string, IfMatch: string): Promise<void> {

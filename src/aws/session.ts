@@ -50,6 +50,8 @@ export class AwsSession {
   }
 
   static async open(region: string): Promise<AwsSession> {
+    // The SDK would print a warning on every start that Node 20 is ageing.
+    process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';
     const session = new AwsSession(region, (await parseKnownFiles({}))[getProfileName({})] ?? {});
     try {
       const { Account = '', Arn = '' } = await session.client(STSClient).send(new GetCallerIdentityCommand());

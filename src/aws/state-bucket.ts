@@ -126,6 +126,12 @@ async function configure(aws: AwsSession, bucket: Bucket, tags: Record<string, s
     Resource: [arn, `${arn}/*`],
     Condition: { Bool: { 'aws:SecureTransport': 'false' } },
   };
+  // Some of ROSA's roles may use any bucket of the account.
+  const noClusters = {
+    ...tlsOnly,
+    Sid: 'NoClusterRoles',
+    Condition: { StringEquals: { 'aws:PrincipalTag/red-hat-managed': 'true' } },
+  };
   const encryption = {
     ApplyServerSideEncryptionByDefault: { SSEAlgorithm: 'aws:kms' as const },
     BucketKeyEnabled: true,
@@ -140,7 +146,10 @@ async function configure(aws: AwsSession, bucket: Bucket, tags: Record<string, s
     new PutBucketEncryptionCommand({ ...bucket, ServerSideEncryptionConfiguration: { Rules: [encryption] } }),
   );
   await s3.send(
-    new PutBucketPolicyCommand({ ...bucket, Policy: JSON.stringify({ Version: '2012-10-17', Statement: [tlsOnly] }) }),
+    new PutBucketPolicyCommand({
+      ...bucket,
+      Policy: JSON.stringify({ Version: '2012-10-17', Statement: [tlsOnly, noClusters] }),
+    }),
   );
   await s3.send(
     new PutBucketLifecycleConfigurationCommand({ ...bucket, LifecycleConfiguration: { Rules: [oldLocks] } }),

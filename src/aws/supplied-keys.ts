@@ -1,12 +1,14 @@
 import { DescribeKeyCommand, KMSClient } from '@aws-sdk/client-kms';
 import { absentOn } from '../support/errors.js';
 import { fault, type Problem } from '../support/findings.js';
-import { type AwsSpec, isKeyArn } from './fields.js';
+import { type AwsSpec, isKeyArn, KEY_NAMES } from './fields.js';
 import type { AwsSession } from './session.js';
 
 /** Checks that each key which the file names by ARN can encrypt. */
 export async function checkSuppliedKeys(aws: AwsSession, { encryption }: AwsSpec): Promise<Problem[]> {
-  const supplied = Object.entries(encryption).filter(([, setting]) => isKeyArn(setting));
+  const supplied = KEY_NAMES.map((name) => [name, encryption[name]] as const).filter(([, setting]) =>
+    isKeyArn(setting),
+  );
   const checks = supplied.map(async ([name, KeyId]) => {
     const key = (
       await aws

@@ -50,14 +50,20 @@ export async function openTunnel(
     }
   };
 
-  const server = createServer((_, response) => response.writeHead(405).end());
+  let guest: URL | undefined;
+  const server = createServer((request, response) => {
+    if (!guest || request.url !== '/proxy.pac') return void response.writeHead(405).end();
+    const script = `function FindProxyForURL(url, host) { return host === ${JSON.stringify(guest.hostname)} ? "PROXY 127.0.0.1:${request.socket.localPort}" : "DIRECT"; }`;
+    response.writeHead(200, { 'content-type': 'application/x-ns-proxy-autoconfig' }).end(script);
+  });
   server.on('connect', (request, client: Duplex, head: Buffer) => {
     sockets.add(client.on('close', () => sockets.delete(client)).on('error', () => client.destroy()));
     const answer = (status: string): boolean => client.write(`HTTP/1.1 ${status}\r\n\r\n`);
     const refuse = (status: string): void => void (answer(status), client.end());
     const [, host = '', port = ''] = /^([\w.-]+):(\d+)$/.exec(request.url ?? '') ?? [];
     // Other users of this machine must not get into the VPC through us.
-    if (request.headers['proxy-authorization'] !== basicAuth('slipway', password))
+    const invited = host === guest?.hostname && port === (guest.port || '443');
+    if (!invited && request.headers['proxy-authorization'] !== basicAuth('slipway', password))
       return refuse('407 Proxy Authentication Required');
     if (!host.endsWith(`.${domain}`)) return refuse('403 Not a host of this cluster');
     dial(host, port).then(
@@ -77,6 +83,10 @@ export async function openTunnel(
 
   return {
     proxyUrl: new Secret(`http://slipway:${password.reveal()}@127.0.0.1:${port}`),
+    admit: (url) => {
+      guest = url;
+      return { proxyConfigUrl: `http://127.0.0.1:${port}/proxy.pac`, revoke: () => (guest = undefined) };
+    },
     lastError: () => lastError,
     close: async () => {
       closed = true;

@@ -1,4 +1,5 @@
 import {
+  CopySnapshotCommand,
   CreateSnapshotCommand,
   DeleteSnapshotCommand,
   DeleteVolumeCommand,
@@ -19,6 +20,7 @@ import { fromTagList, toTagList } from './tags.js';
 
 const CLAIM_TAG = 'kubernetes.io/created-for/pvc/name';
 const NAMESPACE_TAG = 'kubernetes.io/created-for/pvc/namespace';
+const SOURCE_TAG = 'slipway:copy-of';
 const TEARDOWN_TAG = 'slipway:teardown';
 
 export interface DataOwner {
@@ -70,6 +72,28 @@ export async function finalSnapshots(
       run: () => aws.client(EC2Client).send(new CreateSnapshotCommand(request)),
     };
   });
+  // It also deletes the cluster's own snapshots. Their copies never go out of date, so one of each is enough.
+  const copies = await listSnapshots(aws, { [`tag:${UID_TAG}`]: tags[UID_TAG] ?? '', 'tag-key': SOURCE_TAG });
+  const copied = copies.filter(({ State }) => State === 'completed').map(({ Tags }) => fromTagList(Tags)[SOURCE_TAG]);
+  for (const { SnapshotId = '' } of await listSnapshots(aws, ownedBy(infraId))) {
+    const TagSpecifications = [
+      {
+        ResourceType: 'snapshot' as const,
+        Tags: toTagList({ ...tags, [SOURCE_TAG]: SnapshotId, [TEARDOWN_TAG]: teardown }),
+      },
+    ];
+    const copy = new CopySnapshotCommand({
+      SourceRegion: aws.region,
+      SourceSnapshotId: SnapshotId,
+      Description: `Copy of ${SnapshotId}`,
+      TagSpecifications,
+    });
+    if (!copied.includes(SnapshotId))
+      steps.push({
+        change: { action: 'create', address: `snapshot/${SnapshotId}`, detail: 'keeps a copy' },
+        run: () => whenThereIsRoom(run, () => aws.client(EC2Client).send(copy)),
+      });
+  }
   if (steps.length === 0) return workOf([]);
   return workOf(steps, () =>
     waitFor({ ...run, what: 'the final snapshots', timeoutMs: 360 * MINUTE }, async () => {
@@ -83,6 +107,14 @@ export async function finalSnapshots(
       const done = snapshots.filter(({ State }) => State === 'completed').length;
       return done >= steps.length || new NotYet(`${done} of ${steps.length} complete`);
     }),
+  );
+}
+
+/** AWS copies only 20 snapshots at a time. */
+function whenThereIsRoom(run: StageRun, copy: () => Promise<unknown>): Promise<unknown> {
+  return waitFor(
+    { ...run, what: 'other copies to finish', timeoutMs: 360 * MINUTE },
+    async () => (await copy().catch(absentOn('ResourceLimitExceeded', 'IncorrectState'))) ?? new NotYet('AWS is busy'),
   );
 }
 

@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 import { readFileSync } from 'node:fs';
-import { Command, CommanderError } from '@commander-js/extra-typings';
+import { Command, CommanderError, Option } from '@commander-js/extra-typings';
 import { load, SlipwayError } from '../index.js';
 import { runCheck, runDoctor, runRender, runSchema } from './offline.js';
 import { EXIT, type Outcome, type Output, printFailure, printOutcome } from './outcome.js';
@@ -38,8 +38,6 @@ async function prepare(file: string | undefined, fields: object = {}): Promise<v
     if (file !== undefined) load(file);
     await (await sandbox()).enterSandbox();
   }
-  // The AWS SDK warns on every start that Node 20 is ageing.
-  process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = 'true';
 }
 
 const collect = (value: string, earlier: string[] = []): string[] => [...earlier, ...value.split(',')];
@@ -110,9 +108,40 @@ program
   .description('sign in to the cluster, through a tunnel where needed')
   .argument(...FILE)
   .argument('[command...]', 'after "--": a command to run with KUBECONFIG set')
-  .action(async (file, command) => {
+  .showHelpAfterError('Put "--" before a command to run.')
+  .option('--admin', 'use the shared administrator, although the cluster has an identity provider')
+  .addOption(new Option('--user <name>', 'sign in with a password, and not in a browser').conflicts('admin'))
+  .action(async (file, command, flags) => {
     await prepare(file);
-    await finish((await import('./connect.js')).runConnect(output, file, command));
+    await finish((await import('./connect.js')).runConnect(output, file, command, flags));
+  });
+
+program
+  .command('vpn')
+  .description("write one person's OpenVPN profile")
+  .argument(...FILE)
+  .argument('<user>', 'a name in access.vpn.users')
+  .option('--out <file>', 'the file to write (default: USER.ovpn)')
+  .action(async (file, user, { out = `${user}.ovpn` }) => {
+    await prepare(file);
+    await finish((await online()).runVpn(file, user, out));
+  });
+
+program
+  .command('subnets')
+  .description('find free ranges in a VPC')
+  .argument('<vpc>', 'the id of a VPC, or a cluster file that names one')
+  .option('--region <region>', 'the region of the VPC (default: AWS_REGION)')
+  .option(
+    '--size <prefix>',
+    'the prefix length of the ranges to suggest',
+    (text) => Number(text.replace(/^\//, '')),
+    22,
+  )
+  .option('--count <n>', 'how many to suggest', Number, 3)
+  .action(async (vpc, flags) => {
+    await prepare(undefined);
+    await finish((await online()).runSubnets(vpc, flags));
   });
 
 const rehearsal = program.command('sandbox').description('rehearse on this machine, with no cloud account');

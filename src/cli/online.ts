@@ -1,5 +1,17 @@
-import { createInterface } from 'node:readline/promises';
-import { type ApplyOptions, down, type Plan, plan, type RunOptions, SlipwayError, status, up } from '../index.js';
+import {
+  type ApplyOptions,
+  down,
+  type Plan,
+  plan,
+  type RunOptions,
+  SlipwayError,
+  type SubnetsOptions,
+  status,
+  subnets,
+  up,
+  vpn,
+} from '../index.js';
+import { ask } from './ask.js';
 import { formatFindings } from './findings-view.js';
 import { EXIT, type Outcome, type Output } from './outcome.js';
 import { createProgress } from './progress.js';
@@ -14,7 +26,7 @@ async function withProgress<T>(
   run: (options: Required<RunOptions>) => Promise<T>,
 ): Promise<T> {
   const progress = createProgress();
-  const { signal, release } = abortOnSignals();
+  const { signal, release } = abortOnSignals((message) => progress.onEvent({ type: 'notice', message }));
   const show = ({ changes, unchecked, findings }: Plan): void => {
     progress.pause();
     output.fields = { changes, unchecked };
@@ -45,14 +57,7 @@ function consent(yes: boolean | undefined, question: string, signal: AbortSignal
           kind: 'input',
           hint: 'Add --yes to agree to the plan.',
         });
-      const prompt = createInterface({ input: process.stdin, output: process.stderr });
-      // Ctrl-C and Ctrl-D close the prompt without an answer.
-      const closed = new Promise<string>((resolve) => prompt.once('close', () => resolve('')));
-      const answer = await Promise.race([
-        prompt.question(`${question} Type "yes" to go on: `, { signal }).catch(() => ''),
-        closed,
-      ]);
-      prompt.close();
+      const answer = await ask(`${question} [y/N] `, signal);
       return /^y(es)?$/i.test(answer.trim());
     })
   );
@@ -115,7 +120,7 @@ export async function runDown(
   return {
     findings,
     fields: { kept },
-    text: `\nThe cluster is gone.\n${left}The shared roles and the state bucket stay for other clusters.`,
+    text: `\nThe cluster is gone${deleteData ? ', with its data. A deleted key can be rescued in KMS for 30 days' : ''}.\n${left}The shared roles and the state bucket stay for other clusters.`,
   };
 }
 
@@ -130,5 +135,24 @@ export async function runStatus(file: string): Promise<Outcome> {
     findings,
     fields,
     text: `${colors.bold(fields.name)} in ${fields.target}: ${verdict}\n${formatStatus(fields.status, [['Locked by', fields.lockedBy]])}`,
+  };
+}
+
+export async function runSubnets(vpcOrFile: string, options: SubnetsOptions): Promise<Outcome> {
+  const { vpc, free, suggested } = await subnets(vpcOrFile, options);
+  const snippet = `For the cluster file:\n\nnetwork:\n  existing:\n    vpc: ${vpc}\n  subnets:\n    private: [${suggested.join(', ')}]`;
+  return {
+    exitCode: suggested.length > 0 ? EXIT.done : EXIT.found,
+    fields: { vpc, free, suggested },
+    text: `Free in ${vpc}: ${free.join(', ') || 'nothing'}\n\n${suggested.length > 0 ? snippet : 'That many ranges of that size do not fit. Try a higher --size.'}`,
+  };
+}
+
+export async function runVpn(file: string, user: string, out: string): Promise<Outcome> {
+  const { profile, findings } = await vpn(file, { user, out });
+  return {
+    findings,
+    fields: { profile },
+    text: `Wrote ${profile}. It holds the private key of ${user}; open it with any OpenVPN client.`,
   };
 }

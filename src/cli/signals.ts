@@ -3,12 +3,13 @@ import { SlipwayError } from '../index.js';
 export const STOP_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
 /** Turns the first stop signal into an abort. Later ones only say why we are still here. */
-export function abortOnSignals(): { signal: AbortSignal; release: () => void } {
+export function abortOnSignals(say = (message: string): unknown => process.stderr.write(`\n${message}\n`)): {
+  signal: AbortSignal;
+  release: () => void;
+} {
   const controller = new AbortController();
   const stop = (): void => {
-    process.stderr.write(
-      controller.signal.aborted ? 'Still stopping: OpenTofu must save its state first.\n' : '\nStopping.\n',
-    );
+    say(controller.signal.aborted ? 'Still stopping: OpenTofu must save its state first.' : 'Stopping.');
     controller.abort(
       new SlipwayError('interrupted', 'Interrupted.', { hint: 'Run the same command again; it goes on from here.' }),
     );

@@ -38,7 +38,7 @@ export function formatPlan(plan: Plan, colors: Colors): string {
 export function formatStatus(status: ClusterStatus, more: [string, string | undefined][] = []): string {
   const pools = status.pools.map(({ name, ready, min, max }): [string, string] => [
     `Pool ${name}`,
-    `${ready} of ${min === max ? min : `${min} to ${max}`} nodes`,
+    `${ready === undefined ? '' : `${ready} of `}${min === max ? min : `${min} to ${max}`} nodes`,
   ]);
   const rows: [string, string | undefined][] = [
     ['State', status.state],

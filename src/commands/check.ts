@@ -75,6 +75,6 @@ function yamlFilesIn(dir: string): string[] {
 }
 
 function changeFindings(before: Loaded, { spec, platform, locate }: Loaded): Finding[] {
-  const frozen = frozenChanges(frozenValues(before.platform.schema, before.spec), frozenValues(platform.schema, spec));
+  const frozen = frozenChanges(frozenValues(before.platform, before.spec), frozenValues(platform, spec));
   return locate([...frozen, ...(before.platform === platform ? platform.checkChange(before.spec, spec) : [])]);
 }

@@ -2,12 +2,13 @@ import { randomUUID } from 'node:crypto';
 import { mkdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
+import type { SignInOptions } from '../engine/platform.js';
 import type { Finding } from '../support/findings.js';
 import { digest } from '../support/names.js';
 import { homeDir } from '../support/paths.js';
 import { type RunOptions, Session } from './session.js';
 
-export interface ConnectOptions extends RunOptions {
+export interface ConnectOptions extends RunOptions, SignInOptions {
   /** Where no tunnel is needed, leaves the kubeconfig and its token in place after `close`. */
   keep?: boolean;
 }
@@ -28,7 +29,7 @@ export async function connect(file: string, options: ConnectOptions = {}): Promi
   const session = await Session.open(file, options);
   try {
     await session.loadRecord();
-    const { kubeconfig: contents, apiUrl, tunnel, keepToken } = await session.deployment.connect();
+    const { kubeconfig: contents, apiUrl, tunnel, keepToken } = await session.deployment.connect(options);
     const keep = options.keep && !tunnel;
     const dir = join(homeDir(), 'kubeconfigs');
     const kubeconfig = join(dir, `${session.loaded.spec.name}-${digest(keep ? apiUrl : randomUUID(), 8)}.yaml`);

@@ -5,7 +5,7 @@ import type { Work } from '../engine/stage.js';
 import { frozenChanges, frozenValues } from '../spec/frozen.js';
 import { suggest } from '../spec/issues.js';
 import { SlipwayError } from '../support/errors.js';
-import { caution } from '../support/findings.js';
+import { caution, type Problem } from '../support/findings.js';
 import type { Session } from './session.js';
 
 /** The stage under which the state store's own changes are listed. It comes before all others. */
@@ -14,7 +14,7 @@ export const STATE_STAGE = 'state';
 export function refuseFrozenChanges(session: Session): void {
   const { spec, platform } = session.loaded;
   if (!session.deployment.created()) return;
-  const problems = frozenChanges(session.progress.get().frozen, frozenValues(platform.schema, spec));
+  const problems = frozenChanges(session.progress.get().frozen, frozenValues(platform, spec));
   session.report(problems, 'frozen-field', 'The file changes what cannot change. Nothing was touched.', 'input');
 }
 
@@ -60,10 +60,11 @@ export async function planUp(
   session: Session,
   store: Work,
   only: string[] = [],
+  more: Problem[] = [],
 ): Promise<{ plan: Plan; tasks: Task[] }> {
   const tasks = selectTasks(session, only);
   session.report(
-    [...(store.problems ?? []), ...(await session.deployment.preflight())],
+    [...more, ...(store.problems ?? []), ...(await session.deployment.preflight())],
     'preflight',
     'Preflight found problems. Nothing was created.',
   );

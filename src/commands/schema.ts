@@ -6,9 +6,9 @@ import { type Shape, shapeOf } from '../spec/shape.js';
  * field, and nothing is required of a file that extends another.
  */
 export function schema(): Record<string, unknown> {
-  const variants = platforms.map((platform) => {
-    const { $schema: _, required, ...shape } = forEditors(shapeOf(platform.schema), true) as Record<string, unknown>;
-    return { title: platform.name, ...shape, anyOf: [{ required: ['extends'] }, { required }] };
+  const variants = [...new Set(platforms.map((platform) => platform.schema))].map((definition) => {
+    const { $schema: _, required, ...shape } = forEditors(shapeOf(definition), true) as Record<string, unknown>;
+    return { ...shape, anyOf: [{ required: ['extends'] }, { required }] };
   });
   return {
     $schema: 'https://json-schema.org/draft/2020-12/schema',
@@ -18,7 +18,7 @@ export function schema(): Record<string, unknown> {
 }
 
 function forEditors(shape: Shape, top = false): unknown {
-  const { change: _, properties, additionalProperties, items, type, anyOf, ...rest } = shape;
+  const { change: _, secret: __, properties, additionalProperties, items, type, anyOf, ...rest } = shape;
   return {
     ...rest,
     type: top || !type ? type : [type, 'null'].flat(),

@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import * as z from 'zod';
 import type { Emit, Plan } from '../engine/events.js';
 import { acquireLease, type Lease } from '../engine/lease.js';
@@ -31,6 +32,7 @@ export class Session {
   readonly progress: Section<z.output<typeof progressSchema>>;
   readonly findings: Finding[];
   #lease: Lease | undefined;
+  #failed = false;
 
   private constructor(
     readonly loaded: Loaded,
@@ -48,6 +50,8 @@ export class Session {
     const loaded = typeof file === 'string' ? loadCluster(file) : file;
     const stop = new AbortController();
     const signal = options.signal ? AbortSignal.any([options.signal, stop.signal]) : stop.signal;
+    // Every request of every stage listens to it.
+    setMaxListeners(0, signal);
     const emit = options.onEvent ?? ((): void => {});
     emit({ type: 'phase', phase: 'preflight' });
     const deployment = await loaded.platform.open(loaded.spec, {
@@ -68,6 +72,7 @@ export class Session {
     try {
       return await act(session);
     } catch (error) {
+      session.#failed = session.deployment.mayHoldLock();
       session.signal.throwIfAborted();
       throw error;
     } finally {
@@ -111,7 +116,7 @@ export class Session {
   }
 
   async close(): Promise<void> {
-    await this.#lease?.release().catch((error: unknown) => {
+    await this.#lease?.release(this.#failed).catch((error: unknown) => {
       this.emit({
         type: 'notice',
         message: `The lock could not be released, and will lapse by itself: ${messageOf(error)}`,

@@ -3,6 +3,7 @@ import type { Plan } from '../engine/events.js';
 import type { ClusterStatus } from '../engine/platform.js';
 import { applyTasks } from '../engine/run.js';
 import { frozenValues } from '../spec/frozen.js';
+import { missingSecrets } from '../spec/references.js';
 import { SlipwayError } from '../support/errors.js';
 import { planUp, refuseFrozenChanges } from './planning.js';
 import { readPlan, refuseStalePlan } from './saved-plan.js';
@@ -33,7 +34,7 @@ export async function up(file: string, options: UpOptions): Promise<UpResult> {
     refuseFrozenChanges(session);
     if (deployment.record.exists) await session.recover();
 
-    const { plan, tasks } = await planUp(session, store, options.only);
+    const { plan, tasks } = await planUp(session, store, options.only, missingSecrets(loaded.spec));
     if (saved) refuseStalePlan(saved, session, plan);
     else {
       if (options.confirm === true && !options.allowDelete) refuseDestructive(plan);
@@ -43,7 +44,7 @@ export async function up(file: string, options: UpOptions): Promise<UpResult> {
     session.emit({ type: 'phase', phase: 'apply' });
     await store.apply?.();
     if (!store.exists) await session.lock('up');
-    await progress.set({ frozen: frozenValues(loaded.platform.schema, loaded.spec) });
+    await progress.set({ frozen: frozenValues(loaded.platform, loaded.spec) });
     await deployment.record.startSaving();
     await applyTasks(tasks, plan.changes, session, (stage) =>
       progress.set({ done: [...new Set([...progress.get().done, stage])].sort() }),

@@ -36,7 +36,8 @@ export interface LeaseRequest {
 export interface Lease {
   /** Aborts when the lease can no longer be counted on. */
   lost: AbortSignal;
-  release: () => Promise<void>;
+  /** With `unclean`, the lease is left for the next run to take over, so that it clears what may be locked. */
+  release: (unclean?: boolean) => Promise<void>;
 }
 
 async function readLease(
@@ -47,7 +48,8 @@ async function readLease(
   if (!stored) return undefined;
   const holder = holderSchema.safeParse(tryJson(stored.text)).data;
   const leftMs = (holder?.leaseMs ?? LEASE_MS) - stored.ageMs;
-  const dead = leftMs <= 0 || (holder?.machine === (await thisMachine()) && !isRunning(holder.pid));
+  const dead =
+    holder?.leaseMs === 0 || leftMs <= 0 || (holder?.machine === (await thisMachine()) && !isRunning(holder.pid));
   const unknown = {
     id: '',
     who: 'an unknown holder',
@@ -84,8 +86,8 @@ export async function acquireLease(request: LeaseRequest): Promise<Lease> {
     leaseMs,
   };
   let renewals = 0;
-  const write = (version: string | undefined): Promise<string> =>
-    store.put(key, JSON.stringify({ ...holder, renewals: renewals++ }), version);
+  const write = (version: string | undefined, term = leaseMs): Promise<string> =>
+    store.put(key, JSON.stringify({ ...holder, leaseMs: term, renewals: renewals++ }), version);
 
   for (;;) {
     const found = await readLease(store, key);
@@ -107,15 +109,15 @@ function keepRenewing(
   { store, key }: LeaseRequest,
   leaseMs: number,
   first: string,
-  write: (version: string) => Promise<string>,
+  write: (version: string, term?: number) => Promise<string>,
 ): Lease {
   const [lost, released] = [new AbortController(), new AbortController()];
   let version = first;
-  let trouble = 'the store did not answer';
+  let trouble: unknown = 'the store did not answer';
   const lose = (): void =>
     lost.abort(
-      new SlipwayError('lock-lost', `The lock could not be renewed, so the run stopped: ${trouble}`, {
-        hint: 'Run the command again; it goes on from here.',
+      new SlipwayError('lock-lost', `The lock could not be renewed, so the run stopped: ${messageOf(trouble)}`, {
+        hint: (trouble instanceof SlipwayError && trouble.hint) || 'Run the command again; it goes on from here.',
       }),
     );
   // Half the lease is left for OpenTofu to stop before anyone else may start.
@@ -127,7 +129,7 @@ function keepRenewing(
         version = await write(version);
         deadline.refresh();
       } catch (error) {
-        trouble = messageOf(error);
+        trouble = error;
         if (error instanceof SlipwayError && error.code === 'conflict') return lose();
       }
     }
@@ -135,11 +137,11 @@ function keepRenewing(
 
   return {
     lost: lost.signal,
-    release: async () => {
+    release: async (unclean) => {
       released.abort();
       clearTimeout(deadline);
       await renewing;
-      await store.delete(key, version).catch(absentOn('conflict'));
+      await (unclean ? write(version, 0) : store.delete(key, version)).catch(absentOn('conflict'));
     },
   };
 }

@@ -2,6 +2,7 @@ import type { BaseSpec } from '../spec/common.js';
 import type { Rules } from '../spec/validate.js';
 import type { Files } from '../support/files.js';
 import type { Problem } from '../support/findings.js';
+import type { Secret } from '../support/secret.js';
 import type { Emit } from './events.js';
 import type { ClusterRecord } from './record.js';
 import type { Stage } from './stage.js';
@@ -12,6 +13,8 @@ export interface Platform<Spec extends BaseSpec = BaseSpec> extends Rules<Spec> 
   name: Spec['platform'];
   /** Whether `before` can become `spec`, beyond the fields that the schema marks as frozen. */
   checkChange(before: Spec, spec: Spec): Problem[];
+  /** What cannot change although the field that it follows from can, by that field's path. */
+  alsoFrozen(spec: Spec): Record<string, unknown>;
   /** What would be applied, by path, with placeholders for live values. */
   render(spec: Spec): Files;
   /** Signs in, and changes nothing. Load cloud SDKs in here, so that offline commands start fast. */
@@ -36,7 +39,8 @@ export interface Diagnosis {
 
 export interface PoolStatus {
   name: string;
-  ready: number;
+  /** Unknown where the platform's service does not count a pool's nodes. */
+  ready?: number;
   min: number;
   max: number;
 }
@@ -59,6 +63,24 @@ export interface Kept {
   kind: string;
   id: string;
   reason: string;
+}
+
+export interface SignInPage {
+  url: string;
+  /** Set where the browser cannot reach `url` by itself: a proxy auto-configuration that leads through the tunnel. */
+  proxyConfigUrl?: string;
+}
+
+/** Who `connect` signs in as. Where the cluster has an identity provider, that is the person, unless `admin` is set. */
+export interface SignInOptions {
+  /** Use the shared administrator. */
+  admin?: boolean;
+  /** Sign in with this name and a password, and not in a browser. */
+  user?: string;
+  /** Asks the person. `user` is set if it is known already. */
+  askPassword?: (user: string | undefined) => Promise<{ user: string; password: string }>;
+  /** Sends the person to the sign-in page. */
+  openBrowser?: (page: SignInPage) => void;
 }
 
 export interface Access {
@@ -87,10 +109,14 @@ export interface Deployment {
   preflight(): Promise<Problem[]>;
   /** After an unclean run, takes what that run made into state. */
   recover(run: { progress: (message: string) => void }): Promise<void>;
+  /** Whether OpenTofu's lock may have been left, because clearing it failed. */
+  mayHoldLock(): boolean;
   /** Whether the cluster itself has been asked for. Until then, frozen fields may still change. */
   created(): boolean;
   status(): Promise<ClusterStatus>;
-  connect(): Promise<Access>;
+  connect(options: SignInOptions): Promise<Access>;
+  /** An OpenVPN profile for one person. */
+  vpnProfile(user: string): Promise<Secret>;
   /** What is left after a teardown. */
   kept(): Promise<Kept[]>;
   close(): Promise<void>;

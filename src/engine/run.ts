@@ -18,7 +18,7 @@ export interface RunContext {
 }
 
 export function buildTasks(stages: Stage[]): Task[] {
-  return narrowed(stages, (stage) => !!stage.plan).map(({ name, needs, plan }) => ({
+  return narrowed(stages, (stage) => !!stage.plan && !stage.idle?.()).map(({ name, needs, plan }) => ({
     name,
     needs,
     plan: plan as Task['plan'],
@@ -26,11 +26,13 @@ export function buildTasks(stages: Stage[]): Task[] {
 }
 
 export function removalTasks(stages: Stage[]): Task[] {
-  return reversed(narrowed(stages, (stage) => !!stage.planRemoval)).map(({ name, needs, planRemoval }) => ({
-    name,
-    needs,
-    plan: planRemoval as Task['plan'],
-  }));
+  return reversed(narrowed(stages, (stage) => !!stage.planRemoval && !stage.idle?.())).map(
+    ({ name, needs, planRemoval }) => ({
+      name,
+      needs,
+      plan: planRemoval as Task['plan'],
+    }),
+  );
 }
 
 function stageRun(stage: string, preview: boolean, { signal, emit }: RunContext): StageRun {

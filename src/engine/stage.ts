@@ -37,6 +37,8 @@ export interface StageRun {
 export interface Stage {
   name: string;
   needs: string[];
+  /** True while neither the file nor the record asks for what this stage makes. It is then left out of the run. */
+  idle?: () => boolean;
   plan?: (run: StageRun) => Promise<Work>;
   planRemoval?: (run: StageRun) => Promise<Work>;
 }

@@ -16,8 +16,9 @@ export class KubeClient {
   readonly #resources = new Map<string, ApiResource>();
 
   constructor(
-    private readonly route: Route,
-    private readonly token: Secret,
+    private readonly route: Pick<Route, 'apiUrl' | 'dispatcher'>,
+    /** None where the dispatcher holds a client certificate. */
+    private readonly token: Secret | undefined,
     private readonly signal: AbortSignal,
   ) {}
 
@@ -46,6 +47,18 @@ export class KubeClient {
     );
   }
 
+  async delete(object: KubeObject): Promise<void> {
+    const path = await this.#pathOf(object);
+    if (path) await this.#request(path, { method: 'DELETE' }, addressOf(object));
+  }
+
+  /** All objects of a kind; none where the kind is not served. With no `limit`, the server sends them in one reply. */
+  async list<T = KubeObject>(apiVersion: string, kind: string, namespace?: string): Promise<T[]> {
+    const path = await this.#pathOf({ apiVersion, kind, metadata: { name: '', namespace } });
+    const reply = path ? await this.#request(path.slice(0, -1), {}, kind) : undefined;
+    return (reply?.json as { items?: T[] } | undefined)?.items ?? [];
+  }
+
   async #pathOf({ apiVersion, kind, metadata }: KubeObject): Promise<string | undefined> {
     const base = apiVersion.includes('/') ? `/apis/${apiVersion}` : `/api/${apiVersion}`;
     if (!this.#resources.has(`${apiVersion} ${kind}`)) {
@@ -60,7 +73,11 @@ export class KubeClient {
 
   /** `undefined` for 404. Every request that we make is safe to repeat. */
   #request(path: string, init: Request, what: string): Promise<Reply | undefined> {
-    const headers = { authorization: `Bearer ${this.token.reveal()}`, accept: 'application/json', ...init.headers };
+    const headers = {
+      ...(this.token && { authorization: `Bearer ${this.token.reveal()}` }),
+      accept: 'application/json',
+      ...init.headers,
+    };
     return retrying(this.signal, async () => {
       const reply = await send(this.route.dispatcher, `${this.route.apiUrl}${path}`, {
         ...init,

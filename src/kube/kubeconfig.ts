@@ -1,9 +1,9 @@
 import { stringify } from 'yaml';
 import { trustedCertificates } from '../support/http.js';
-import type { Secret } from '../support/secret.js';
 import type { Route } from './route.js';
 
-export function kubeconfigFor(name: string, route: Route, token: Secret): string {
+/** `user` is the kubeconfig's own form of the credentials. */
+export function kubeconfigFor(name: string, route: Route, user: Record<string, unknown>): string {
   const trusted = trustedCertificates();
   const cluster = {
     server: route.apiUrl,
@@ -16,7 +16,7 @@ export function kubeconfigFor(name: string, route: Route, token: Secret): string
     kind: 'Config',
     'current-context': name,
     clusters: [{ name, cluster }],
-    users: [{ name, user: { token: token.reveal() } }],
+    users: [{ name, user }],
     contexts: [{ name, context: { cluster: name, user: name } }],
   };
   return stringify(config, { version: '1.1', lineWidth: 0 });

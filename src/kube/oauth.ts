@@ -5,29 +5,37 @@ import { basicAuth, Secret } from '../support/secret.js';
 import { SECOND } from '../support/wait.js';
 import type { Route } from './route.js';
 
-/** Trades a password for a token at OpenShift's OAuth server, as `oc login` does. */
-export async function logIn(
+export async function discoverOAuth(
   { apiUrl, dispatcher }: Route,
-  user: string,
-  password: Secret,
   signal: AbortSignal,
-): Promise<Secret> {
-  const discovery = await send(dispatcher, `${apiUrl}/.well-known/oauth-authorization-server`, { signal });
-  const endpoint = (discovery.json as { authorization_endpoint?: string } | undefined)?.authorization_endpoint;
-  if (!endpoint?.startsWith('https://')) {
-    throw new SlipwayError('login', `The API server named no OAuth server with TLS (status ${discovery.status}).`, {
-      transient: true,
-    });
-  }
-  const reply = await send(dispatcher, `${endpoint}?response_type=token&client_id=openshift-challenging-client`, {
-    headers: { authorization: basicAuth(user, password), 'x-csrf-token': '1' },
-    signal,
+): Promise<{ authorize: string; token: string }> {
+  const reply = await send(dispatcher, `${apiUrl}/.well-known/oauth-authorization-server`, { signal });
+  const { authorization_endpoint: authorize, token_endpoint: token } = (reply.json ?? {}) as Record<
+    string,
+    string | undefined
+  >;
+  if (authorize?.startsWith('https://') && token?.startsWith('https://')) return { authorize, token };
+  throw new SlipwayError('login', `The API server named no OAuth server with TLS (status ${reply.status}).`, {
+    transient: true,
   });
+}
+
+/** Trades a password for a token at OpenShift's OAuth server, as `oc login` does. */
+export async function logIn(route: Route, user: string, password: Secret, signal: AbortSignal): Promise<Secret> {
+  const { authorize } = await discoverOAuth(route, signal);
+  const reply = await send(
+    route.dispatcher,
+    `${authorize}?response_type=token&client_id=openshift-challenging-client`,
+    {
+      headers: { authorization: basicAuth(user, password), 'x-csrf-token': '1' },
+      signal,
+    },
+  );
   const token = new URLSearchParams(String(reply.headers.location).split('#')[1]).get('access_token');
   if (token) return new Secret(token);
   // A new identity provider refuses every password for its first minutes.
   throw new SlipwayError('login', `The OAuth server refused ${user} (status ${reply.status}).`, {
-    hint: 'A new or changed password takes a few minutes to work. If that is not it, run "slipway up".',
+    hint: 'The password is wrong, or so new that it takes a few more minutes. For cluster-admin, "slipway up" mends it.',
     transient: true,
   });
 }

@@ -9,6 +9,8 @@ import { SECOND } from '../support/wait.js';
 /** An HTTP proxy that leads into the cluster's network. */
 export interface Tunnel {
   proxyUrl: Secret;
+  /** Lets a browser through to one host, without the password. Returns the address of a proxy auto-configuration. */
+  admit: (url: URL) => { proxyConfigUrl: string; revoke: () => void };
   /** Why the last connection failed, which a proxy cannot tell its client. */
   lastError: () => unknown;
   close: () => Promise<void>;

@@ -23,10 +23,20 @@ export interface Cluster {
   console?: { url?: string };
   version?: Version;
   fips?: boolean;
+  proxy?: { http_proxy?: string; https_proxy?: string; no_proxy?: string };
+  /** `REDACTED` where there is one. */
+  additional_trust_bundle?: string;
+  disable_user_workload_monitoring?: boolean;
+  auto_node?: { mode?: string };
+  external_auth_config?: { enabled?: boolean };
+  properties?: Record<string, string>;
   etcd_encryption?: boolean;
   aws?: {
     kms_key_arn?: string;
+    private_link?: boolean;
+    ec2_metadata_http_tokens?: string;
     billing_account_id?: string;
+    auto_node?: { role_arn?: string };
     sts?: { role_arn?: string; oidc_config?: { id?: string } };
   };
 }
@@ -48,6 +58,20 @@ export interface NodePool {
   version?: Version;
   aws_node_pool?: { instance_type?: string; root_volume?: { size?: number }; ec2_metadata_http_tokens?: string };
   status?: { current_replicas?: number; message?: string };
+}
+
+export interface MachinePool extends Pick<NodePool, 'id' | 'replicas' | 'labels' | 'taints'> {
+  instance_type?: string;
+  autoscaling?: { min_replicas?: number; max_replicas?: number };
+  availability_zones?: string[];
+  root_volume?: { aws?: { size?: number } };
+  aws?: { spot_market_options?: { max_price?: number } };
+}
+
+export interface OidcConfig {
+  id: string;
+  issuer_url: string;
+  reusable?: boolean;
 }
 
 export interface Ingress {

@@ -1,18 +1,22 @@
 // The sandbox's one long-lived process. It serves the simulators and owns the real programs.
 import { randomUUID } from 'node:crypto';
 import { writeFile } from 'node:fs/promises';
+import type { Server } from 'node:http';
 import { join } from 'node:path';
 import { Hono } from 'hono';
 import { bearerAuth } from 'hono/bearer-auth';
 import { listenOnLoopback } from '../support/listen.js';
-import { bucketPolicies } from './aws/bucket-policies.js';
+import { clientVpn } from './aws/client-vpn.js';
 import { awsClients } from './aws/clients.js';
 import { corrections } from './aws/corrections.js';
 import { createAwsFront } from './aws/front.js';
+import { newerPolicies } from './aws/newer-policies.js';
+import { queryLogs } from './aws/query-logs.js';
+import { resourcePolicies } from './aws/resource-policies.js';
 import { Sessions } from './aws/sessions.js';
 import { Children, freePort } from './children.js';
-import { descriptorFile, type Sandbox } from './descriptor.js';
-import { createRelay, type Hosts } from './network.js';
+import { ACCOUNT, descriptorFile, type Sandbox } from './descriptor.js';
+import { createRelay, type Hosts, refusePlain } from './network.js';
 import { createOcm } from './ocm/app.js';
 import { createAuthority } from './pki.js';
 import { serveOnLoopback } from './serve.js';
@@ -42,14 +46,36 @@ await writeFile(join(dir, 'ca.pem'), authority.cert);
 
 const sessions: Sessions = new Sessions(hosts, () => world.aws);
 await sessions.listen();
-const awsUrl: string = `http://127.0.0.1:${await listenOnLoopback(createAwsFront(motoPort, { ...corrections(() => world.aws), ...bucketPolicies(), ...sessions.handlers }, conditions))}`;
+const front: Server = createAwsFront(
+  motoPort,
+  {
+    ...corrections(() => world.aws),
+    ...resourcePolicies(),
+    ...newerPolicies(() => world.aws),
+    ...clientVpn(() => world.aws, conditions),
+    ...queryLogs(),
+    ...sessions.handlers,
+  },
+  conditions,
+);
+const awsUrl: string = `http://127.0.0.1:${await listenOnLoopback(front)}`;
 const world: World = { dir, conditions, children, authority, hosts, aws: awsClients(awsUrl) };
 
-const internet = createRelay(async (target) => {
-  conditions.meet(`internet ${target}`);
-  const host = hosts.get(target);
-  return host?.isPublic() ? host.port : undefined;
-});
+const internet = createRelay(
+  async (target) => {
+    conditions.meet(`internet ${target}`);
+    const host = hosts.get(target);
+    return host?.isPublic() ? host.port : undefined;
+  },
+  (request, response) => {
+    // S3 Control puts the account before the endpoint's host, which makes a name that only a proxy can lead to.
+    const { host } = new URL(awsUrl);
+    const origin = `http://${ACCOUNT}.${host}`;
+    if (!request.url?.startsWith(`${origin}/`)) return refusePlain(request, response);
+    const direct = { url: request.url.slice(origin.length), headers: { ...request.headers, host } };
+    front.emit('request', Object.assign(request, direct), response);
+  },
+);
 
 const token = randomUUID();
 const control = new Hono()
@@ -83,5 +109,5 @@ const sandbox: Sandbox = {
 };
 await writeFile(descriptorFile(dir), JSON.stringify(sandbox), { mode: 0o600 });
 // One failed background task must not take every simulated account with it.
-process.on('unhandledRejection', (error) => process.stderr.write(`${String((error as Error).stack ?? error)}\n`));
+process.on('uncaughtException', (error) => process.stderr.write(`${error.stack}\n`));
 process.send?.('ready');

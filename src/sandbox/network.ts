@@ -1,4 +1,4 @@
-import { createServer, type Server } from 'node:http';
+import { createServer, type RequestListener, type Server } from 'node:http';
 import { connect } from 'node:net';
 import { type Duplex, pipeline } from 'node:stream';
 
@@ -13,11 +13,15 @@ export interface Host {
 /** By `name:port`. No DNS knows these names, so the only ways to them are the two relays. */
 export type Hosts = Map<string, Host>;
 
+export const refusePlain: RequestListener = (_, response) =>
+  void response.writeHead(403).end('The sandbox reaches no outside host.\n');
+
 /** A server for HTTP CONNECT. `route` gives the loopback port to join the client to, or nothing to refuse it. */
 export function createRelay(
   route: (target: string, authorization: string | undefined, client: Duplex) => Promise<number | undefined>,
+  plain: RequestListener = refusePlain,
 ): Server {
-  const server = createServer((_, response) => response.writeHead(403).end('The sandbox reaches no outside host.\n'));
+  const server = createServer(plain);
   return server.on('connect', (request, client: Duplex, head: Buffer) => {
     client.on('error', () => client.destroy());
     const refuse = (): void => void client.end('HTTP/1.1 502 No route to that host\r\n\r\n');

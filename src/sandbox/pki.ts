@@ -1,6 +1,5 @@
-import 'reflect-metadata';
 import { KeyObject, webcrypto } from 'node:crypto';
-import * as x509 from '@peculiar/x509';
+import { type ExtendedKeyUsage, type Extension, x509 } from '../support/x509.js';
 
 export interface Identity {
   cert: string;
@@ -10,6 +9,7 @@ export interface Identity {
 export interface Authority {
   cert: string;
   issue: (hosts: string[]) => Promise<Identity>;
+  issueClient: (name: string) => Promise<Identity>;
 }
 
 const ALGORITHM = { name: 'ECDSA', namedCurve: 'P-256', hash: 'SHA-256' };
@@ -35,27 +35,31 @@ export async function createAuthority(): Promise<Authority> {
       new x509.KeyUsagesExtension(x509.KeyUsageFlags.keyCertSign, true),
     ],
   });
+  const issue = async (name: string, extensions: Extension[]): Promise<Identity> => {
+    const own = await newKeys();
+    const cert = await x509.X509CertificateGenerator.create({
+      ...common,
+      subject: [{ CN: [name] }],
+      issuer: ca.subject,
+      publicKey: own.publicKey,
+      signingKey: keys.privateKey,
+      extensions,
+    });
+    return {
+      cert: cert.toString('pem'),
+      key: KeyObject.from(own.privateKey).export({ type: 'sec1', format: 'pem' }).toString(),
+    };
+  };
+  const usage = (purpose: ExtendedKeyUsage): Extension => new x509.ExtendedKeyUsageExtension([purpose]);
   return {
     cert: `${ca.toString('pem')}\n`,
-    issue: async (hosts) => {
-      const own = await newKeys();
-      const cert = await x509.X509CertificateGenerator.create({
-        ...common,
-        subject: 'CN=Slipway sandbox server',
-        issuer: ca.subject,
-        publicKey: own.publicKey,
-        signingKey: keys.privateKey,
-        extensions: [
-          new x509.SubjectAlternativeNameExtension(
-            hosts.map((value) => ({ type: /^[\d.]+$/.test(value) ? 'ip' : 'dns', value })),
-          ),
-          new x509.ExtendedKeyUsageExtension([x509.ExtendedKeyUsage.serverAuth]),
-        ],
-      });
-      return {
-        cert: cert.toString('pem'),
-        key: KeyObject.from(own.privateKey).export({ type: 'sec1', format: 'pem' }).toString(),
-      };
-    },
+    issue: (hosts) =>
+      issue('Slipway sandbox server', [
+        new x509.SubjectAlternativeNameExtension(
+          hosts.map((value) => ({ type: /^[\d.]+$/.test(value) ? 'ip' : 'dns', value })),
+        ),
+        usage(x509.ExtendedKeyUsage.serverAuth),
+      ]),
+    issueClient: (name) => issue(name, [usage(x509.ExtendedKeyUsage.clientAuth)]),
   };
 }

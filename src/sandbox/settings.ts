@@ -13,12 +13,16 @@ const faultSchema = z.strictObject({
 export const settingsSchema = z.strictObject({
   installMs: z.number().default(6000),
   uninstallMs: z.number().default(2000),
+  /** How long a VPN takes to join its subnet. */
+  vpnMs: z.number().default(1000),
   nodeMs: z.number().default(1000),
   /** How long a new password is refused. */
   loginMs: z.number().default(500),
   tokenLifeMs: z.number().default(900_000),
   /** The most items on one page of OCM's. */
   pageSize: z.int().default(100),
+  /** OCM answers as it would to a colleague who has no role on the clusters. */
+  hideClusters: z.boolean().default(false),
   failInstall: z.boolean().default(false),
   awsExpired: z.boolean().default(false),
   faults: z.array(faultSchema).default([]),
@@ -33,6 +37,8 @@ const LOG_LIMIT = 50_000;
 export class Conditions {
   settings: Settings = settingsSchema.parse({});
   calls: string[] = [];
+  /** Where the last caller signed in to AWS. One simulator plays both of OCM's environments, and this says which. */
+  region = '';
 
   /** Logs a call, and returns the fault that it is to meet. */
   meet(call: string): Fault | undefined {

@@ -44,3 +44,21 @@ export function cidr(widest: number, narrowest: number): z.ZodType<string, unkno
   });
   return fromText((text) => text, range);
 }
+
+/** The largest aligned ranges that lie in `blocks` and meet none of `used`, in order. */
+export function freeRanges(blocks: string[], used: string[]): string[] {
+  return blocks.flatMap((block) => {
+    const inside = used.filter((range) => overlaps(block, range));
+    if (inside.length === 0) return [block];
+    if (inside.some((range) => contains(range, block))) return [];
+    return freeRanges(splitRange(block, parseRange(block).prefix + 1), inside);
+  });
+}
+
+/** The ranges of length `prefix` that make up `block`. */
+export function splitRange(block: string, prefix: number): string[] {
+  const whole = parseRange(block);
+  return Array.from({ length: Math.floor(2 ** (prefix - whole.prefix)) }, (_, i) =>
+    formatRange(whole.first + i * 2 ** (32 - prefix), prefix),
+  );
+}

@@ -48,8 +48,8 @@ export const commonFields = {
     'disruptive',
   ),
   protect: field(
-    flag().default(false),
-    "Makes `down` refuse, and sets the platform's own delete protection.",
+    flag().optional(),
+    "`true` makes `down` refuse, and sets the platform's own delete protection. Only `false` lifts that; leaving the field out changes nothing.",
     'in-place',
   ),
   state: field(
@@ -85,7 +85,7 @@ export const poolFields = {
     'Lets the cluster choose the number of nodes. Use it in place of `replicas`.',
     'in-place',
   ),
-  labels: field(z.record(labelKey, labelValue).default({}), 'Kubernetes labels for the nodes.', 'in-place'),
+  labels: field(z.record(labelKey, labelValue).default({}), 'Kubernetes labels for the nodes.'),
   taints: field(
     z
       .array(
@@ -100,7 +100,6 @@ export const poolFields = {
       )
       .default([]),
     'Kubernetes taints for the nodes.',
-    'in-place',
   ),
 };
 

@@ -7,9 +7,17 @@ import { fieldsOf, shapeOf } from './shape.js';
 /** The values that cannot change once the cluster exists, by path. A field that is not set is `null`. */
 export type FrozenValues = Record<string, unknown>;
 
-export function frozenValues(schema: z.ZodType, spec: unknown): FrozenValues {
-  const leaves = [...fieldsOf(shapeOf(schema))].filter(({ change, shape }) => change === 'frozen' && !shape.properties);
-  return Object.fromEntries(leaves.map(({ path }) => [formatPath(path), valueAt(spec, path) ?? null]));
+export function frozenValues<Spec>(
+  rules: { schema: z.ZodType; alsoFrozen(spec: Spec): FrozenValues },
+  spec: Spec,
+): FrozenValues {
+  const leaves = [...fieldsOf(shapeOf(rules.schema))].filter(
+    ({ change, shape }) => change === 'frozen' && !shape.properties,
+  );
+  return {
+    ...Object.fromEntries(leaves.map(({ path }) => [formatPath(path), valueAt(spec, path) ?? null])),
+    ...rules.alsoFrozen(spec),
+  };
 }
 
 const show = (value: unknown): string => (value === null ? 'not set' : JSON.stringify(value));

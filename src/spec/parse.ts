@@ -34,7 +34,12 @@ export function parseTree(file: string, text: string): MapTree {
   // The failsafe schema leaves scalars as typed, so 4.20 and 012345678901 survive. The library's own search for
   // duplicate keys is quadratic, so the reader below does that.
   const composer = new Composer({ schema: 'failsafe', customTags: ['null'], uniqueKeys: false });
-  const [document, second] = composer.compose(tokens(text, lineCounter, originAt), true, text.length);
+  const [document, ...more] = composer.compose(
+    tokens(text.replace(/\r(?!\n)/g, '\n'), lineCounter, originAt),
+    true,
+    text.length,
+  );
+  const second = more.find(({ contents }) => !isScalar(contents) || contents.value !== null);
   if (second) {
     throw unreadable(
       originAt(second.range[0]),
@@ -49,7 +54,7 @@ export function parseTree(file: string, text: string): MapTree {
       originAt(error.pos[0]),
       'yaml-syntax',
       `This is not valid YAML: ${error.message}.`,
-      'Indent with spaces, and quote values that hold ": " or " #" or start with a symbol.',
+      'Put a plain space after each colon, indent with spaces, and quote values that hold ": " or " #" or start with a symbol.',
     );
   }
   const tree = new Reader(originAt).read(document?.contents, [], originAt());

@@ -101,6 +101,8 @@ function readText(file: string, namedAt: Origin, path: string[]): string {
       closeSync(descriptor);
     }
   } catch (error) {
+    if ((error as NodeJS.ErrnoException).code === 'EISDIR')
+      throw unreadable(namedAt, 'unreadable-file', `${file} is a folder.`, 'Name one cluster file.', path);
     const missing = (error as NodeJS.ErrnoException).code === 'ENOENT';
     const hint = path.length > 0 ? 'A path in "extends" is relative to the file that writes it.' : 'Check the path.';
     if (missing) throw unreadable(namedAt, 'missing-file', `The file ${file} does not exist.`, hint, path);

@@ -53,3 +53,21 @@ export function reservedRanges(ranges: NamedRange[], reserved: Record<string, st
       ),
   );
 }
+
+/** For a list of conditions: an error where `when` holds. `path` and `reads` are dotted. */
+export function refusal(
+  rule: string,
+): (when: unknown, path: string, message: string, hint: string, ...reads: string[]) => Problem[] {
+  return (when, path, message, hint, ...reads) =>
+    when
+      ? [
+          fault(
+            rule,
+            path.split('.'),
+            message,
+            hint,
+            reads.map((other) => other.split('.')),
+          ),
+        ]
+      : [];
+}

@@ -7,6 +7,8 @@ export interface Shape {
   type?: string | string[];
   description?: string;
   change?: ChangeClass;
+  /** It takes a reference to a secret. */
+  secret?: boolean;
   default?: unknown;
   enum?: unknown[];
   minimum?: number;
@@ -60,7 +62,7 @@ export function* fieldsOf(shape: Shape, path: Path = [], inherited?: ChangeClass
   if (shape.items) yield* fieldsOf(shape.items, [...path, 0], inherited);
   if (typeof shape.additionalProperties === 'object')
     yield* fieldsOf(shape.additionalProperties, [...path, '<name>'], inherited);
-  for (const [name, child] of Object.entries(shape.properties ?? {})) {
+  for (const [name, child] of Object.entries((!shape.secret && shape.properties) || {})) {
     const change = child.change ?? inherited;
     yield { path: [...path, name], shape: child, required: shape.required?.includes(name) ?? false, change };
     yield* fieldsOf(child, [...path, name], change);

@@ -15,7 +15,7 @@ export interface Entry {
 
 /** A YAML value that remembers where it was written. Scalars stay text until the schema says what they are. */
 export type Tree = { origin: Origin } & (
-  | { kind: 'null' }
+  | { kind: 'null'; removes?: boolean }
   | { kind: 'text'; text: string }
   | { kind: 'list'; items: Tree[] }
   | { kind: 'map'; entries: Map<string, Entry> }
@@ -29,7 +29,12 @@ export function merge(base: MapTree, over: MapTree): MapTree {
   for (const [name, entry] of over.entries) {
     const under = entries.get(name)?.value;
     const both = under?.kind === 'map' && entry.value.kind === 'map';
-    entries.set(name, both ? { key: entry.key, value: merge(under, entry.value as MapTree) } : entry);
+    const value = both
+      ? merge(under, entry.value as MapTree)
+      : under && entry.value.kind === 'null'
+        ? { ...entry.value, removes: true }
+        : entry.value;
+    entries.set(name, { key: entry.key, value });
   }
   return { kind: 'map', origin: over.origin, entries };
 }
@@ -44,7 +49,9 @@ export function toValue(tree: Tree): unknown {
 }
 
 /** Where the value was written or, if it was left out, its nearest parent. */
-function originOf(root: Tree, path: Path, atKey: boolean): Origin {
+export function originOf(root: Tree, path: Path, atKey: boolean): Origin {
+  // A finding about the run as a whole belongs to no line.
+  if (path.length === 0) return { file: root.origin.file, line: 1, column: 1 };
   let tree = root;
   let key = root.origin;
   for (const step of path) {

@@ -1,7 +1,8 @@
 import type * as z from 'zod';
-import type { Path, Problem } from '../support/findings.js';
+import { caution, formatPath, type Path, type Problem } from '../support/findings.js';
 import { valueAt } from '../support/json.js';
 import { expectation, problemsOf, unknownKey } from './issues.js';
+import { bindReferences } from './references.js';
 import { childShape, type Shape, shapeAt, shapeOf } from './shape.js';
 import { type Tree, toValue } from './tree.js';
 
@@ -17,28 +18,39 @@ export interface Rules<Spec> {
 export function validate<Spec>(tree: Tree, rules: Rules<Spec>): { spec?: Spec; problems: Problem[] } {
   const input = toValue(tree) as Record<string, unknown>;
   const parsed = rules.schema.safeParse(input, { error: expectation });
+  const check = (spec: Spec): Problem[] => [...bindReferences(spec, tree), ...rules.check(spec)];
   const nulls = [...nullKeys(tree, [])];
-  if (parsed.success && nulls.length === 0) return { spec: parsed.data, problems: rules.check(parsed.data) };
+  if (parsed.success && nulls.length === 0) return { spec: parsed.data, problems: check(parsed.data) };
 
   const shape = shapeOf(rules.schema);
   const problems = nulls.flatMap((path) => misspelt(shape, path));
-  if (parsed.success) return { spec: parsed.data, problems: [...problems, ...rules.check(parsed.data)] };
+  if (parsed.success) return { spec: parsed.data, problems: [...problems, ...check(parsed.data)] };
   const invalid = parsed.error.issues.flatMap((issue) => problemsOf(issue, input, shape));
-  return { problems: [...problems, ...invalid, ...checkValidRest(input, rules)] };
+  return { problems: [...problems, ...invalid, ...checkValidRest(input, { ...rules, check })] };
 }
 
 function* nullKeys(tree: Tree, path: Path): Generator<Path> {
   if (tree.kind === 'list') for (const [i, item] of tree.items.entries()) yield* nullKeys(item, [...path, i]);
   if (tree.kind !== 'map') return;
   for (const [name, { value }] of tree.entries) {
-    if (value.kind === 'null') yield [...path, name];
+    if (value.kind === 'null' && !value.removes) yield [...path, name];
     else yield* nullKeys(value, [...path, name]);
   }
 }
 
-/** A null removes its key before the schema sees it, yet `proteckt: null` is as misspelt as any other. */
+/** A null removes its key before the schema sees it, yet `proteckt: null` is as misspelt as any other, and `gpu:` makes no pool. */
 function misspelt(root: Shape, path: Path): Problem[] {
   const parent = shapeAt(root, path.slice(0, -1));
+  if (typeof parent?.additionalProperties === 'object' && parent.additionalProperties.properties) {
+    return [
+      caution(
+        'empty-entry',
+        path,
+        `${formatPath(path)} has no value and removes nothing, so it does not exist.`,
+        'For one with the defaults, write "{}".',
+      ),
+    ];
+  }
   return parent?.properties && !childShape(parent, path.at(-1) as string) ? [unknownKey(root, path)] : [];
 }
 

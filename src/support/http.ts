@@ -26,12 +26,15 @@ function readCertificates(file: string): string {
 }
 
 /** Connects through `proxyUrl`, or else as `HTTPS_PROXY`, `HTTP_PROXY` and `NO_PROXY` say. TLS is always verified. */
-export function createDispatcher(options: { proxyUrl?: string; caFile?: string } = {}): Dispatcher {
-  const tls = { ca: trustedCertificates(options.caFile) };
+export function createDispatcher(
+  options: { proxyUrl?: string; caFile?: string; cert?: string; key?: string } = {},
+): Dispatcher {
+  const proxyTls = { ca: trustedCertificates(options.caFile) };
+  const tls = { ...proxyTls, cert: options.cert, key: options.key };
   const settings = {
     connect: tls,
     requestTls: tls,
-    proxyTls: tls,
+    proxyTls,
     headersTimeout: 60 * SECOND,
     bodyTimeout: 60 * SECOND,
   };

@@ -24,3 +24,21 @@ export function isRecord(value: unknown): value is Record<string, unknown> {
 export function valueAt(root: unknown, path: readonly (string | number)[]): unknown {
   return path.reduce((value, step) => (value as Record<string, unknown> | undefined)?.[step], root);
 }
+
+/** The paths at which `live` differs from what we set. What others have added does not count, and an empty value may be left out. */
+export function differences(wanted: unknown, live: unknown, path = ''): string[] {
+  if (
+    wanted === undefined ||
+    (live === undefined && (wanted === '' || wanted === false || (Array.isArray(wanted) && wanted.length === 0)))
+  )
+    return [];
+  if (Array.isArray(wanted)) {
+    return Array.isArray(live) && live.length === wanted.length
+      ? wanted.flatMap((item, i) => differences(item, live[i], `${path}[${i}]`))
+      : [path];
+  }
+  if (!isRecord(wanted)) return wanted === live ? [] : [path];
+  return Object.entries(wanted).flatMap(([name, value]) =>
+    differences(value, isRecord(live) ? live[name] : undefined, path ? `${path}.${name}` : name),
+  );
+}

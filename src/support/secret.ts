@@ -25,10 +25,10 @@ export function basicAuth(user: string, password: Secret): string {
   return `Basic ${Buffer.from(`${user}:${password.reveal()}`).toString('base64')}`;
 }
 
-/** Stars out the password of any URL in the text, keeping its length so that columns still line up. */
-export function maskUrlPasswords(text: string): string {
+/** Stars out the password of any URL in the text, or of a proxy field that lacks its scheme, keeping its length so that columns still line up, unless `stars` is given. */
+export function maskUrlPasswords(text: string, stars?: number): string {
   return text.replace(
-    /(:\/\/[^\s:/@]*:)(\S{1,512})@/g,
-    (_, head: string, secret: string) => `${head}${'*'.repeat(secret.length)}@`,
+    /(:\/\/[^\s:/@]*:|\bhttps?["']?: +["']?[^\s:/@]{1,128}:(?!\/\/))(\S{1,512})@/g,
+    (_, head: string, secret: string) => `${head}${'*'.repeat(stars ?? secret.length)}@`,
   );
 }

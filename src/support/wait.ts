@@ -14,13 +14,14 @@ export interface WaitOptions {
   what: string;
   timeoutMs: number;
   signal?: AbortSignal;
+  maxPauseMs?: number;
   /** Called whenever the reason for waiting changes. */
   progress?: (message: string) => void;
 }
 
 /** Polls until the probe returns a value. The pause is a tenth of the time waited so far, from 0.1 s to 15 s. */
 export async function waitFor<T>(options: WaitOptions, probe: () => Promise<T | NotYet>): Promise<T> {
-  const { what, timeoutMs, signal, progress } = options;
+  const { what, timeoutMs, signal, progress, maxPauseMs = 15 * SECOND } = options;
   const started = performance.now();
   let last: string | undefined;
   for (;;) {
@@ -42,6 +43,6 @@ export async function waitFor<T>(options: WaitOptions, probe: () => Promise<T | 
     }
     if (result.reason !== last) progress?.(`Waiting for ${what}: ${result.reason}`);
     last = result.reason;
-    await delay(Math.min(Math.max(waited / 10, 100), 15 * SECOND, timeoutMs - waited), undefined, { signal });
+    await delay(Math.min(Math.max(waited / 10, 100), maxPauseMs, timeoutMs - waited), undefined, { signal });
   }
 }

@@ -5,14 +5,15 @@ import { compareVersions } from '../spec/versions.js';
 import { SlipwayError } from '../support/errors.js';
 import { isRecord, tryJson } from '../support/json.js';
 import { findProgram, startProgram } from '../support/process.js';
-import { OLDEST_TERRAFORM } from './root.js';
 
+/** The S3 backend's own lock file came with this release. */
+const OLDEST_TERRAFORM = '1.10';
 const INSTALL_HINT = `Install OpenTofu ${OLDEST_TERRAFORM} or later: https://opentofu.org/docs/intro/install/`;
 
 /** A line of OpenTofu's machine-readable output. */
 export interface Message {
   type?: string;
-  change?: { resource: { addr: string }; action: string; importing?: { id: string } };
+  change?: { resource: { addr: string }; action: string; reason?: string; importing?: { id: string } };
   hook?: { resource: { addr: string }; id_value?: string };
   diagnostic?: { severity: string; summary: string; detail?: string; address?: string };
   outputs?: Record<string, { value?: unknown; action?: string }>;
@@ -23,7 +24,7 @@ export interface Call {
   env?: NodeJS.ProcessEnv;
   signal?: AbortSignal;
   onMessage?: (message: Message) => void;
-  /** Called when the program ended without releasing its state lock. */
+  /** Called when the program failed, and so may not have released its state lock. */
   onLockLeft?: () => Promise<void>;
 }
 
@@ -40,7 +41,7 @@ export async function findTerraform(): Promise<string> {
 
 // These would send a run to another state, or change what it does behind the plan's back.
 const STRAY = /^TF_(CLI_ARGS|VAR_|WORKSPACE$|DATA_DIR$)/;
-const SIGN_IN = /^(OCM|ROSA|RHCS)_/;
+const SIGN_IN = /^((OCM|ROSA|RHCS)_|SLIPWAY_PASSWORD$)/;
 
 export function terraformEnv(base: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
   const kept = Object.entries(base).filter(([name]) => !STRAY.test(name) && !SIGN_IN.test(name));
@@ -70,7 +71,7 @@ export async function runTerraform(program: string, args: string[], call: Call):
   if (exit.code === 0) return;
 
   const said = [...errors, stripVTControlCharacters(stderr).trim()].filter(Boolean).join('\n');
-  if (exit.signal || said.includes('releasing the state lock')) await call.onLockLeft?.();
+  if (!said.includes('acquiring the state lock')) await call.onLockLeft?.();
   signal?.throwIfAborted();
   throw new SlipwayError(
     'terraform',

@@ -18,8 +18,6 @@ export interface Root {
   parts: Part[];
 }
 
-/** The S3 backend's own lock file came with this release. */
-export const OLDEST_TERRAFORM = '1.10';
 export const MAIN_FILE = 'main.tf.json';
 
 /** The name under which the root repeats a part's output. */
@@ -53,21 +51,25 @@ function renderPart(part: Part, providers: Provider[]): unknown {
   };
 }
 
-/** The root as `.tf.json` files. */
-export function renderRoot({ providers, parts }: Root): Files {
-  const sources = [
+export function variablesOf({ providers, parts }: Root): Source[] {
+  return [
     ...providers.flatMap((provider) => provider.variables),
     ...parts.flatMap((part) => [...part.inputs.values()]),
-  ];
+  ].filter((source) => !source.part);
+}
+
+/** The root as `.tf.json` files. */
+export function renderRoot({ providers, parts }: Root): Files {
   const reference = ({ part, name }: Source): unknown =>
     toTerraformJson(code(part ? `module.${part}.${name}` : `var.${name}`));
   const main = {
     terraform: {
-      required_version: `>= ${OLDEST_TERRAFORM}`,
+      // No `required_version`: checkov crashes on it, and Slipway checks the program's version itself.
       required_providers: block(providers, ({ name, source, version }) => [name, { source, version }]),
     },
-    provider: block(providers, ({ name, settings }) => [name, toTerraformJson(settings)]),
-    variable: variableBlock(sources.filter((source) => !source.part)),
+    // As a list, which is the only form that checkov reads.
+    provider: block(providers, ({ name, settings }) => [name, [toTerraformJson(settings)]]),
+    variable: variableBlock(variablesOf({ providers, parts })),
     module: block(parts, ({ name, inputs }) => [
       name,
       { source: `./${name}`, ...block(inputs.values(), (input) => [input.name, reference(input)]) },

@@ -10,7 +10,7 @@ import { once } from '../support/once.js';
 import { isLiteral } from './expression.js';
 import type { Part, Source, Variables } from './part.js';
 import { importFound, intentFor, intentSchema, type Locate, resourceAt } from './recovery.js';
-import { type Root, renderRoot, rootOutput } from './root.js';
+import { type Root, renderRoot, rootOutput, variablesOf } from './root.js';
 import { type Configuration, type Credentials, type PlanOptions, type TerraformPlan, Workspace } from './workspace.js';
 
 const sectionSchema = z.object({
@@ -54,6 +54,7 @@ export class Stack {
   readonly #workspaces = new Map<string, Promise<Workspace>>();
   #lastPhase: string | undefined;
   #applied = false;
+  mayHoldLock = false;
 
   constructor(private readonly options: StackOptions) {
     this.#section = options.record.section('terraform', sectionSchema);
@@ -61,9 +62,10 @@ export class Stack {
 
   /** An output from the record, without starting OpenTofu. `undefined` until its phase has been applied. */
   output<T>(source: Source): T | undefined {
-    const declared = this.options.root.parts.find((part) => part.name === source.part)?.outputs.get(source.name)?.value;
+    const declared = this.options.root.parts.find((part) => part.name === source.part)?.outputs.get(source.name);
     // A targeted apply leaves out the outputs that no resource feeds.
-    const value = isLiteral(declared) ? declared : this.#section.get().outputs[rootOutput(source)];
+    const value =
+      declared && isLiteral(declared.value) ? declared.value : this.#section.get().outputs[rootOutput(source)];
     return (value ?? undefined) as T | undefined;
   }
 
@@ -148,10 +150,11 @@ export class Stack {
     }
 
     const outputs = parts.flatMap((part) => [...part.outputs.values()].map(rootOutput));
-    const sameInputs = (): boolean => stableJson(preview.variables) === stableJson(this.options.variables());
+    const sameInputs = (): boolean => stableJson(preview.variables) === stableJson(this.#variables());
     const settled =
       this.#section.get().settled.includes(phase) && !outputs.some((name) => preview.plan.outputs.includes(name));
-    if (shown.length === 0 && settled && sameInputs()) return NO_WORK;
+    const empty = parts.every((part) => part.resources.length === 0);
+    if (shown.length === 0 && (empty || (settled && sameInputs()))) return NO_WORK;
 
     const reusable = preview.stored && !this.#applied && shown.length === preview.plan.changes.length && sameInputs();
     const targets = parts.flatMap((part) =>
@@ -161,7 +164,7 @@ export class Stack {
     return {
       changes: planned.plan.changes,
       problems: this.#refusals(planned.plan.changes),
-      apply: () => this.#apply(phase, planned, outputs, true, run),
+      apply: () => this.#apply(phase, planned, parts, true, run),
     };
   }
 
@@ -171,13 +174,21 @@ export class Stack {
     const shown = (await this.#previewRemoval()).plan.changes.filter(({ address }) => names.includes(partOf(address)));
     if (run.preview || shown.length === 0) return { changes: shown };
     const planned = await this.#plan({ mode: 'destroy', targets: names.map((name) => `module.${name}`) });
-    const outputs = parts.flatMap((part) => [...part.outputs.values()].map(rootOutput));
-    return { changes: planned.plan.changes, apply: () => this.#apply(phase, planned, outputs, false, run) };
+    return { changes: planned.plan.changes, apply: () => this.#apply(phase, planned, parts, false, run) };
   }
 
   #refusals(changes: Changes): Problem[] {
     return changes.flatMap(({ address, action }) => {
       const resource = resourceAt(this.options.root, address);
+      // A role can be made again under its name, but a new key or subnet is another one. AWS's provider takes a key
+      // that is waiting to be deleted for gone.
+      if (action === 'create' && resource?.options.vital && !resource.options.name && this.options.clusterExists()) {
+        const advice =
+          'If it is a key that is pending deletion, run "aws kms cancel-key-deletion" and "aws kms enable-key" at once.';
+        return [
+          fault('would-replace-cluster', [], `${address} is gone, and a new one would not be the cluster's.`, advice),
+        ];
+      }
       if (action !== 'replace' && action !== 'delete') return [];
       const hint = 'Undo the change that causes this, in the file or in the account.';
       if (resource?.part.kept)
@@ -203,6 +214,11 @@ export class Stack {
     });
   }
 
+  #variables(): Variables {
+    const declared = new Set(variablesOf(this.options.root).map((source) => source.name));
+    return Object.fromEntries(Object.entries(this.options.variables()).filter(([name]) => declared.has(name)));
+  }
+
   /** What a killed run made. Only a read-only plan meets any, since `up` and `down` recover first. */
   async #unfinished(): Promise<Configuration['imports']> {
     const wanted = Object.values(this.#section.get().intents).flatMap((intent) => intent.wanted);
@@ -211,7 +227,7 @@ export class Stack {
   }
 
   async #plan(options: PlanOptions, imports?: Configuration['imports']): Promise<Planned> {
-    const variables = this.options.variables();
+    const variables = this.#variables();
     const stored = this.options.record.exists;
     const workspace = await this.#workspace({ files: renderRoot(this.options.root), variables, imports });
     return { workspace, plan: await workspace.plan(options), variables, stored };
@@ -220,7 +236,7 @@ export class Stack {
   async #apply(
     phase: string,
     { workspace, plan, variables }: Planned,
-    outputNames: string[],
+    parts: Part[],
     building: boolean,
     run: StageRun,
   ): Promise<void> {
@@ -232,10 +248,11 @@ export class Stack {
       intents: { ...this.#intentsWithout(phase), ...(intent && { [phase]: intent }) },
     });
     const values = await workspace.apply(plan, run.progress);
-    const outputs = {
-      ...this.#section.get().outputs,
-      ...Object.fromEntries(outputNames.map((name) => [name, building ? values[name] : undefined])),
-    };
+    const isOfPhase = ([name]: [string, unknown]): boolean => parts.some((part) => name.startsWith(`${part.name}_`));
+    const outputs = Object.fromEntries([
+      ...Object.entries(this.#section.get().outputs).filter((entry) => !isOfPhase(entry)),
+      ...Object.entries(building ? values : {}).filter(isOfPhase),
+    ]);
     await this.#section.set({
       outputs,
       variables,
@@ -250,7 +267,11 @@ export class Stack {
 
   #workspace(configuration: Configuration): Promise<Workspace> {
     // The record is written before any state, and the store may not exist until then.
-    const backend = this.options.record.exists ? this.options.backend : undefined;
+    const unlock = (): Promise<void> =>
+      this.options.backend.unlock().catch(() => {
+        this.mayHoldLock = true;
+      });
+    const backend = this.options.record.exists ? { ...this.options.backend, unlock } : undefined;
     const key = stableJson([configuration, backend?.block]);
     const workspace =
       this.#workspaces.get(key) ??

@@ -36,6 +36,8 @@ export interface TerraformPlan {
   file: string;
   changes: { address: string; action: Action }[];
   imports: string[];
+  /** Those whose creation was cut short. */
+  tainted: string[];
   /** The ids of what exists, by address. */
   ids: Record<string, string>;
   /** The root outputs that would change. */
@@ -91,7 +93,14 @@ export class Workspace {
 
   /** Takes no lock: whoever applies the result holds the lease, and OpenTofu refuses a plan whose state has moved on. */
   async plan({ mode = 'normal', targets = [] }: PlanOptions = {}): Promise<TerraformPlan> {
-    const plan: TerraformPlan = { file: `${randomUUID()}.tfplan`, changes: [], imports: [], ids: {}, outputs: [] };
+    const plan: TerraformPlan = {
+      file: `${randomUUID()}.tfplan`,
+      changes: [],
+      imports: [],
+      tainted: [],
+      ids: {},
+      outputs: [],
+    };
     const flags = [...(mode === 'normal' ? [] : [`-${mode}`]), ...targets.map((target) => `-target=${target}`)];
     await this.#run(
       ['plan', '-json', '-lock=false', `-out=${plan.file}`, ...flags],
@@ -99,6 +108,7 @@ export class Workspace {
         if (hook?.id_value) plan.ids[hook.resource.addr] = hook.id_value;
         plan.outputs.push(...Object.keys(outputs).filter((name) => outputs[name]?.action !== 'noop'));
         if (type !== 'planned_change' || !change) return;
+        if (change.reason === 'tainted') plan.tainted.push(change.resource.addr);
         if (change.importing) plan.imports.push(change.resource.addr);
         if (ACTIONS.has(change.action))
           plan.changes.push({ address: change.resource.addr, action: change.action as Action });
@@ -146,6 +156,10 @@ export class Workspace {
     await this.#run(['import', '-no-color', address, id]);
   }
 
+  async untaint(address: string): Promise<void> {
+    await this.#run(['untaint', '-no-color', address]);
+  }
+
   async close(): Promise<void> {
     await rm(this.dir, { recursive: true, force: true });
   }
@@ -179,7 +193,7 @@ export class Workspace {
     const plugins = base.TF_PLUGIN_CACHE_DIR || join(cacheRoot(), 'plugins');
     await mkdir(plugins, { recursive: true });
     const env = { ...base, TF_PLUGIN_CACHE_DIR: plugins, TF_DATA_DIR: this.dataDir };
-    const locks = args[0] === 'apply' || args[0] === 'import';
+    const locks = ['apply', 'import', 'untaint'].includes(args[0] ?? '');
     const onLockLeft = locks ? this.configuration.backend?.unlock : undefined;
     await runTerraform(this.program, args, { cwd: this.dir, env, signal: this.signal, onMessage, onLockLeft }).catch(
       async (error: unknown) => {

@@ -123,6 +123,20 @@ test('killed while making again what was deleted by hand', async () => {
   );
 });
 
+test('Ctrl-C while a key is being made does not block the next run', async () => {
+  const file = files.cluster({ name: 'second', network: { zones: 1, flowLogs: false }, state: { backend: 'local' } });
+  await box.ok(['up', file, '--yes', '--only', 'oidc']);
+  await box.set({ faults: [{ match: 'kms EnableKeyRotation', effect: 'hang', times: 2 }] });
+  const run = box.start(['up', file, '--yes', '--only', 'infrastructure']);
+  await box.called(/kms EnableKeyRotation/);
+  run.signalGroup('SIGINT');
+  await run.done;
+  await box.set();
+  const { changes } = await box.ok(['up', file, '--yes', '--only', 'infrastructure']);
+  expect(spell(changes).filter((change) => change.startsWith('replace'))).toEqual([]);
+  await box.ok(['down', file, '--yes', '--delete-data']);
+});
+
 test('a down that is killed keeps the roles and network until the cluster is gone', async () => {
   await killAt('ocm DELETE .*/clusters/', ['down', EXAMPLE, '--yes', '--delete-data']);
   expect(await box.inventory()).toMatchObject({ vpcs: 1, oidcProviders: 1, natGateways: 3 });
@@ -130,5 +144,5 @@ test('a down that is killed keeps the roles and network until the cluster is gon
 
 test('the next down leaves nothing', async () => {
   await box.ok(['down', EXAMPLE, '--yes', '--delete-data']);
-  expect(await box.inventory()).toEqual({ roles: SHARED_ROLES });
+  expect(await box.inventory()).toEqual({ roles: SHARED_ROLES, policies: 1 });
 });

@@ -2,7 +2,7 @@ import { existsSync, readFileSync, statSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test, vi } from 'vitest';
 import { parse, stringify } from 'yaml';
-import { EXAMPLE, readTree, scratch } from '../support/files.js';
+import { EXAMPLE, scratch } from '../support/files.js';
 import { CLI, processesWith, run } from '../support/run.js';
 import {
   EXAMPLE_INVENTORY,
@@ -13,7 +13,6 @@ import {
   tagsOf,
   useSandbox,
 } from '../support/sandbox.js';
-import { exchangeViolations, noUpstream } from '../support/upstream.js';
 
 // One cluster from an empty account to an empty account. Each test builds on those before it.
 const box = useSandbox();
@@ -41,8 +40,8 @@ describe('before the first up', () => {
       'password',
       'cluster',
       'access',
-      'pools',
       'admin',
+      'pools',
       'storage',
     ]);
     expect(mutating(await box.calls())).toEqual([]);
@@ -86,6 +85,7 @@ describe('before the first up', () => {
   test('down and status do not pretend', async () => {
     const down = await box.cli(['down', EXAMPLE, '--yes', '--json']);
     expect([down.code, down.json.error.code]).toEqual([1, 'no-record']);
+    expect((await box.cli(['connect', EXAMPLE, '--json'])).json.error.code).toBe('no-cluster');
     const status = await box.cli(['status', EXAMPLE, '--json']);
     expect([status.code, status.json.status.state]).toEqual([3, 'absent']);
   });
@@ -303,6 +303,14 @@ describe('changes', () => {
           PolicyArn: 'arn:aws:iam::aws:policy/service-role/ROSAWorkerInstancePolicy',
         },
       ],
+      [
+        'iam',
+        'attach_role_policy',
+        {
+          RoleName: Reservations[0].Instances[0].IamInstanceProfile.Arn.split('/')[1],
+          PolicyArn: 'arn:aws:iam::aws:policy/AdministratorAccess',
+        },
+      ],
       ['secretsmanager', 'delete_secret', { ...SECRET, ForceDeleteWithoutRecovery: true }],
     );
     const [pool] = (await nodePools()).filter((item) => item.availability_zone === 'us-east-1a');
@@ -321,6 +329,7 @@ describe('changes', () => {
       'create ocm/group/cluster-admins/cluster-admin',
       'create secret/slipway/payments/cluster-admin',
       'update module.access.aws_ec2_instance_state.jump_host',
+      'update module.access.aws_iam_role_policy_attachments_exclusive.jump_host',
       'update module.access.aws_security_group.jump_host',
       'update module.network.aws_subnet.private_1',
       'update ocm/cluster/ingress',
@@ -377,6 +386,16 @@ describe('changes', () => {
   test('a frozen field or a newer version stops the plan', async () => {
     const frozen = await box.cli(['up', files.cluster({ network: { cidr: '10.1.0.0/16' } }), '--yes', '--json']);
     expect([frozen.code, frozen.json.findings]).toMatchObject([2, [{ rule: 'frozen-field', path: 'network.cidr' }]]);
+    const zones = async (...letters) =>
+      (
+        await box.cli([
+          'plan',
+          files.cluster({ network: { zones: letters.map((letter) => `us-east-1${letter}`) } }),
+          '--only',
+          'pools',
+        ])
+      ).code;
+    expect([await zones('c', 'a', 'b'), await zones('a', 'b', 'd')]).toEqual([0, 1]);
     const newer = await box.cli(['up', files.cluster({ version: '4.21.0' }), '--yes', '--json', '--only', 'cluster']);
     expect(newer.json.findings).toMatchObject([{ severity: 'error', path: 'version' }]);
     expect(await box.ok(['plan', files.cluster({ version: '4.19.10' }), '--only', 'cluster'])).toMatchObject({
@@ -470,43 +489,64 @@ describe('changes', () => {
     await box.ok(['up', file, '--yes', '--only', 'cluster']);
     expect((await box.ocm('DELETE', cluster)).http).toBe(400);
     expect((await box.cli(['down', file, '--yes', '--json'])).json.error.code).toBe('protected');
+    // An old copy of the file, without the field, neither lifts it nor gets past it.
+    expect((await box.ok(['plan', EXAMPLE, '--only', 'cluster'])).changes).toEqual([]);
+    expect((await box.cli(['down', EXAMPLE, '--yes', '--json'])).json.findings).toContainEqual(
+      expect.objectContaining({ rule: 'protected' }),
+    );
+  });
+
+  test('a cluster that OCM hides from a colleague is not taken for gone', async () => {
+    const { Reservations } = await box.aws('ec2', 'describe_instances');
+    const tag = {
+      Resources: [Reservations[0].Instances[0].InstanceId],
+      Tags: [{ Key: 'api.openshift.com/id', Value: cluster.split('/')[2] }],
+    };
+    await box.aws('ec2', 'create_tags', tag);
+    await box.set({ hideClusters: true });
+    expect((await box.cli(['down', files.cluster({ protect: false }), '--yes', '--json'])).json.error.code).toBe(
+      'cluster-hidden',
+    );
+    await box.aws('ec2', 'delete_tags', tag);
+  });
+
+  test('a key that is pending deletion is not mended with a new one', async () => {
+    const KeyId = (await box.ocm('GET', cluster)).aws.kms_key_arn.split('/')[1];
+    await box.aws('kms', 'schedule_key_deletion', { KeyId });
+    const { json } = await box.cli(['up', EXAMPLE, '--yes', '--json', '--only', 'infrastructure']);
+    await box.awsAll(['kms', 'cancel_key_deletion', { KeyId }], ['kms', 'enable_key', { KeyId }]);
+    expect(json.findings).toMatchObject([
+      { rule: 'would-replace-cluster', hint: expect.stringContaining('cancel-key-deletion') },
+    ]);
   });
 });
 
 describe('secrets', () => {
   test('no password or token is in any output, rendered file, saved plan or stored object', async () => {
-    await box.ok(['render', EXAMPLE, '--out', join(files.dir, 'rendered')]);
-    const Bucket = await box.stateBucket();
-    const { Versions } = await box.aws('s3', 'list_object_versions', { Bucket });
-    const stored = await box.awsAll(
-      ...Versions.map(({ Key, VersionId }) => ['s3', 'get_object', { Bucket, Key, VersionId }]),
-    );
-    expect(stored.some(({ Body }) => Body.includes('aws_kms_key'))).toBe(true);
-    const everything = [
-      ...box.output,
-      ...stored.map(({ Body }) => Body),
-      ...Object.values(readTree(join(files.dir, 'rendered'))),
-      ...Object.values(readTree(join(box.env.SLIPWAY_HOME, 'terraform'), /plugins|providers\//)),
-      readFileSync(join(files.dir, 'plan.json'), 'utf8'),
-    ].join('\n');
-    const tokens = box.exchanges.map(({ token }) => token);
     expect(new Set(secrets).size).toBe(4);
-    const known = [
-      ...secrets,
-      ...tokens,
-      box.env.OCM_CLIENT_SECRET,
-      box.env.AWS_SECRET_ACCESS_KEY,
-      'sandbox-offline-token',
-      'sha256~',
-      'ssm-token-',
-      '$2a$',
-    ];
-    expect(known.filter((secret) => everything.includes(secret))).toEqual([]);
+    box.output.push(readFileSync(join(files.dir, 'plan.json'), 'utf8'));
+    await box.expectNoLeak(secrets, EXAMPLE, files.dir);
   });
 });
 
 describe('down', () => {
   let bystander;
+
+  test('refuses before it touches anything while another cluster lives in the VPC', async () => {
+    const Tags = [
+      { Key: 'slipway:cluster', Value: 'tenant' },
+      { Key: 'slipway:uid', Value: 'another' },
+    ];
+    const TagSpecifications = [{ ResourceType: 'security-group', Tags }];
+    const group = { VpcId: vpc, GroupName: 'tenant', Description: 'Of another cluster', TagSpecifications };
+    const { GroupId } = await box.aws('ec2', 'create_security_group', group);
+    const { json } = await box.cli(['down', files.cluster({ protect: false }), '--yes', '--json']);
+    await box.aws('ec2', 'delete_security_group', { GroupId });
+    expect(json.findings).toContainEqual(
+      expect.objectContaining({ rule: 'vpc-in-use', message: expect.stringContaining('in it: tenant.') }),
+    );
+    expect((await box.ocm('GET', cluster)).state).toBe('ready');
+  });
 
   test('keeps data, and stops at a bystander without touching it', async () => {
     const claim = {
@@ -532,12 +572,23 @@ describe('down', () => {
         },
       ],
     );
-    const { code, json } = await box.cli(['down', EXAMPLE, '--yes', '--json'], {
+    const [{ VolumeId }] = (
+      await box.aws('ec2', 'describe_volumes', {
+        Filters: [{ Name: 'tag-key', Values: ['kubernetes.io/created-for/pvc/name'] }],
+      })
+    ).Volumes;
+    await box.aws('ec2', 'create_snapshot', {
+      VolumeId,
+      TagSpecifications: [
+        { ResourceType: 'snapshot', Tags: [{ Key: `kubernetes.io/cluster/${cluster.split('/')[2]}`, Value: 'owned' }] },
+      ],
+    });
+    const { code, json } = await box.cli(['down', files.cluster({ protect: false }), '--yes', '--json'], {
       SLIPWAY_HOME: join(files.dir, 'colleague'),
     });
     expect([code, json.error.code]).toEqual([1, 'vpc-in-use']);
     expect(json.error.message).toContain(bystander.GroupId);
-    expect(await box.inventory()).toMatchObject({ vpcs: 1, securityGroups: 2 });
+    expect(await box.inventory()).toMatchObject({ vpcs: 1, securityGroups: 4 });
   });
 
   test('leaves only the shared roles, the state bucket and what it lists as kept', async () => {
@@ -550,9 +601,10 @@ describe('down', () => {
       'aws_kms_key',
       'aws_kms_key',
       'snapshot',
+      'snapshot',
     ]);
-    expect(kept.at(-1).reason).toContain('shop/db');
-    expect(await box.inventory()).toEqual({ roles: SHARED_ROLES, keys: 2, logGroups: 1 });
+    expect(kept.map(({ reason }) => reason)).toContain('it holds the claim shop/db');
+    expect(await box.inventory()).toEqual({ policies: 1, roles: SHARED_ROLES, keys: 2, logGroups: 1 });
   });
 
   test('a later up would take the kept data up again', async () => {
@@ -563,7 +615,7 @@ describe('down', () => {
 
   test('--delete-data removes the rest', async () => {
     expect((await box.ok(['down', EXAMPLE, '--yes', '--delete-data'])).kept).toEqual([]);
-    expect(await box.inventory()).toEqual({ roles: SHARED_ROLES });
+    expect(await box.inventory()).toEqual({ policies: 1, roles: SHARED_ROLES });
     const [objects, snapshots] = await box.awsAll(
       ['s3', 'list_objects_v2', { Bucket: await box.stateBucket() }],
       ['ec2', 'describe_snapshots', { Filters: [{ Name: 'tag-key', Values: ['slipway:uid'] }] }],
@@ -575,8 +627,4 @@ describe('down', () => {
   });
 });
 
-test.skipIf(noUpstream)("every request and reply above fits OCM's API description", () => {
-  const distinct = new Map(box.exchanges.map((exchange) => [JSON.stringify({ ...exchange, token: '' }), exchange]));
-  expect(distinct.size).toBeGreaterThan(50);
-  expect([...new Set([...distinct.values()].flatMap(exchangeViolations))]).toEqual([]);
-});
+box.testConformance();

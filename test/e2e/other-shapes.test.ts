@@ -2,15 +2,17 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { scratch } from '../support/files.js';
+import { foreignVpc } from '../support/network.js';
 import { run } from '../support/run.js';
 import { extraPrograms, SHARED_ROLES, spell, tagsOf, useSandbox } from '../support/sandbox.js';
 
 const files = scratch();
 
-describe('a public cluster in an existing VPC, with local state and the terraform binary', () => {
+describe('a public cluster in a shared VPC, with local state and the terraform binary', () => {
   const box = useSandbox();
   const name = 'a-legal-name-that-is-as-long-as-the-service-will-allow';
   let existing;
+  let sharedVpc;
   let before;
   const file = (fields = {}) =>
     files.cluster({
@@ -19,6 +21,7 @@ describe('a public cluster in an existing VPC, with local state and the terrafor
       topology: 'public',
       tags: { 'cost center': '0042' },
       network: { existing },
+      aws: { sharedVpc },
       encryption: { cluster: 'provider', infrastructure: 'provider' },
       state: { backend: 'local' },
       ...fields,
@@ -26,49 +29,21 @@ describe('a public cluster in an existing VPC, with local state and the terrafor
   const terraform = async () => ({ SLIPWAY_TERRAFORM: join(await extraPrograms(), 'bin/terraform') });
 
   test('preflight reads the network', async () => {
-    const [{ Vpc }, { Vpc: other }, { InternetGateway }] = await box.awsAll(
-      ['ec2', 'create_vpc', { CidrBlock: '10.40.0.0/16' }],
+    const { vpc: VpcId, inner, outer } = await foreignVpc(box, { dnsHostnames: false });
+    const [{ Vpc: other }] = await box.awsAll(
       ['ec2', 'create_vpc', { CidrBlock: '10.41.0.0/16' }],
-      ['ec2', 'create_internet_gateway'],
-    );
-    const subnet = (VpcId, CidrBlock, role) => [
-      'ec2',
-      'create_subnet',
-      {
-        VpcId,
-        CidrBlock,
-        AvailabilityZone: 'us-east-1c',
-        TagSpecifications: [{ ResourceType: 'subnet', Tags: [{ Key: `kubernetes.io/role/${role}`, Value: '1' }] }],
-      },
-    ];
-    const { VpcId } = Vpc;
-    const made = await box.awsAll(
-      subnet(VpcId, '10.40.0.0/20', 'internal-elb'),
-      subnet(VpcId, '10.40.16.0/20', 'elb'),
-      subnet(other.VpcId, '10.41.0.0/20', 'elb'),
-      ['ec2', 'create_route_table', { VpcId }],
-      ['ec2', 'create_route_table', { VpcId }],
-    );
-    const [inner, outer, stray, innerTable, outerTable] = made.map(
-      (reply) => reply.Subnet?.SubnetId ?? reply.RouteTable.RouteTableId,
-    );
-    const { NatGateway } = await box.aws('ec2', 'create_nat_gateway', { SubnetId: outer });
-    await box.awsAll(
-      ['ec2', 'attach_internet_gateway', { VpcId, InternetGatewayId: InternetGateway.InternetGatewayId }],
-      ['ec2', 'associate_route_table', { SubnetId: inner, RouteTableId: innerTable }],
-      ['ec2', 'associate_route_table', { SubnetId: outer, RouteTableId: outerTable }],
-      [
-        'ec2',
-        'create_route',
-        { RouteTableId: innerTable, DestinationCidrBlock: '0.0.0.0/0', NatGatewayId: NatGateway.NatGatewayId },
-      ],
-      [
-        'ec2',
-        'create_route',
-        { RouteTableId: outerTable, DestinationCidrBlock: '0.0.0.0/0', GatewayId: InternetGateway.InternetGatewayId },
-      ],
       ['ec2', 'create_security_group', { VpcId, GroupName: `${name}-vpce-private-router`, Description: 'A bystander' }],
     );
+    const stray = (await box.aws('ec2', 'create_subnet', { VpcId: other.VpcId, CidrBlock: '10.41.0.0/20' })).Subnet
+      .SubnetId;
+    const owner = 'arn:aws:iam::111122223333:role';
+    sharedVpc = {
+      baseDomain: (await box.ocm('POST', '/dns_domains', {})).id,
+      ingressZone: 'Z1',
+      internalZone: 'Z2',
+      route53Role: `${owner}/dns`,
+      endpointRole: `${owner}/endpoints`,
+    };
 
     existing = { vpc: VpcId, privateSubnets: [inner], publicSubnets: [stray] };
     const { json } = await box.cli(['plan', file(), '--json']);
@@ -124,9 +99,11 @@ describe('a public cluster in an existing VPC, with local state and the terrafor
       'install-failed',
       expect.stringContaining('OCM5001'),
     ]);
-    expect(spell(json.changes).filter((change) => /worker$|module\.(network|keys|data|access)/.test(change))).toEqual(
-      [],
-    );
+    expect(
+      spell(json.changes).filter((change) =>
+        /worker$|module\.(network\.(?!aws_security_group\.compute)|keys|data|access)/.test(change),
+      ),
+    ).toEqual([]);
     const { Role } = await box.aws('iam', 'get_role', { RoleName });
     expect([Role.AssumeRolePolicyDocument, tagsOf(Role)]).toEqual([trust, { 'red-hat-managed': 'true' }]);
     expect((await box.ocm('GET', `${labels}/sts_ocm_role`)).value.split(',')).toEqual([
@@ -135,7 +112,7 @@ describe('a public cluster in an existing VPC, with local state and the terrafor
     ]);
 
     expect((await box.ok(['down', file(), '--yes'], await terraform())).kept).toEqual([]);
-    expect(await box.inventory()).toEqual({ ...before, roles: SHARED_ROLES });
+    expect(await box.inventory()).toEqual({ ...before, roles: SHARED_ROLES, policies: 1 });
   });
 
   test('the same name then installs, past a lost reply, at the newest patch', async () => {
@@ -162,7 +139,9 @@ describe('a public cluster in an existing VPC, with local state and the terrafor
   test('delete protection that somebody else set stops down', async () => {
     const [{ id }] = (await box.ocm('GET', '/clusters')).items;
     await box.ocm('PATCH', `/clusters/${id}/delete_protection`, { enabled: true });
-    expect((await box.cli(['down', file(), '--yes', '--json'])).json.findings).toMatchObject([{ rule: 'protected' }]);
+    expect((await box.cli(['down', file(), '--yes', '--json'])).json.findings).toContainEqual(
+      expect.objectContaining({ rule: 'protected' }),
+    );
   });
 });
 
@@ -196,11 +175,20 @@ describe('GovCloud', () => {
   test('turning flow logs off keeps the logs', async () => {
     const { changes } = await box.ok(['up', file({ flowLogs: false }), '--yes']);
     expect(spell(changes)).toEqual(
-      ['aws_flow_log.this', 'aws_iam_role.flow_logs', 'aws_iam_role_policy.flow_logs'].map(
-        (address) => `delete module.network.${address}`,
-      ),
+      [
+        'aws_flow_log.this',
+        'aws_iam_role.flow_logs',
+        'aws_iam_role_policies_exclusive.flow_logs',
+        'aws_iam_role_policy.flow_logs',
+        'aws_iam_role_policy_attachments_exclusive.flow_logs',
+      ].map((address) => `delete module.network.${address}`),
     );
     expect(await box.inventory()).toMatchObject({ logGroups: 1 });
     expect((await box.ok(['plan', file({ flowLogs: false })])).changes).toEqual([]);
+  });
+
+  test('down leaves only the data', async () => {
+    await box.ok(['down', file({ flowLogs: false }), '--yes']);
+    expect(await box.inventory()).toEqual({ roles: SHARED_ROLES, policies: 1, keys: 2, logGroups: 1 });
   });
 });

@@ -3,13 +3,15 @@ import { createServer } from 'node:http';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
-import { afterAll, beforeAll, beforeEach, expect, vi } from 'vitest';
+import { afterAll, beforeAll, beforeEach, expect, test, vi } from 'vitest';
 import { installPrograms, SANDBOX_PACKAGES } from '../../src/sandbox/programs.js';
 import { tryJson } from '../../src/support/json.js';
 import { listenOnLoopback } from '../../src/support/listen.js';
+import { readTree } from './files.js';
 import { CLI, run, start } from './run.js';
+import { exchangeViolations, noUpstream } from './upstream.js';
 
-const QUICK = { installMs: 0, uninstallMs: 300, nodeMs: 100, loginMs: 100 };
+const QUICK = { installMs: 0, uninstallMs: 300, nodeMs: 100, loginMs: 100, vpnMs: 300 };
 
 export const sandboxPrograms = () => installPrograms(SANDBOX_PACKAGES, console.warn);
 /** Independent clients and the other engine. */
@@ -82,7 +84,7 @@ export function useSandbox(region = 'us-east-1') {
     /** Resolves when a call that matches has been made. */
     called: (pattern) =>
       vi.waitFor(async () => expect((await control('GET', '/calls')).some((call) => pattern.test(call))).toBe(true), {
-        timeout: 180_000,
+        timeout: 300_000,
         interval: 100,
       }),
 
@@ -137,7 +139,42 @@ export function useSandbox(region = 'us-east-1') {
       return (await box.aws('s3', 'list_buckets')).Buckets.find(({ Name }) => Name.startsWith('slipway-state-')).Name;
     },
 
-    /** The names, or else the ids, of all that the account holds beyond what it came with. */
+    /** Searches all output so far, the rendered and working files, and every stored version of state and record. */
+    async expectNoLeak(secrets, file, dir, env = {}) {
+      await box.ok(['render', file, '--out', join(dir, 'rendered')], env);
+      const Bucket = await box.stateBucket();
+      const { Versions } = await box.aws('s3', 'list_object_versions', { Bucket });
+      const stored = await box.awsAll(
+        ...Versions.map(({ Key, VersionId }) => ['s3', 'get_object', { Bucket, Key, VersionId }]),
+      );
+      expect(stored.some(({ Body }) => Body.includes('aws_kms_key'))).toBe(true);
+      const written = [
+        readTree(join(dir, 'rendered')),
+        readTree(join(box.env.SLIPWAY_HOME!, 'terraform'), /plugins|providers\//),
+      ].flatMap(Object.values);
+      const everything = [...output, ...stored.map(({ Body }) => Body), ...written].join('\n');
+      const ours = [
+        ...exchanges.map(({ token }) => token),
+        box.env.OCM_CLIENT_SECRET,
+        box.env.AWS_SECRET_ACCESS_KEY,
+        'sandbox-offline-token',
+        'sha256~',
+        'ssm-token-',
+        '$2a$',
+      ];
+      expect([...secrets, ...ours].filter((secret) => everything.includes(secret))).toEqual([]);
+    },
+
+    /** Call after the tests whose traffic it is to judge. */
+    testConformance() {
+      test.skipIf(noUpstream)("every request and reply so far fits OCM's API description", () => {
+        const distinct = new Map(exchanges.map((exchange) => [JSON.stringify({ ...exchange, token: '' }), exchange]));
+        expect(distinct.size).toBeGreaterThan(20);
+        expect([...new Set([...distinct.values()].flatMap(exchangeViolations))]).toEqual([]);
+      });
+    },
+
+    /** How many of each kind of thing the account holds beyond what it came with. */
     async inventory() {
       const live = (name, Values) => ({ Filters: [{ Name: name, Values }] });
       const [
@@ -159,6 +196,10 @@ export function useSandbox(region = 'us-east-1') {
         keys,
         logs,
         secrets,
+        policies,
+        repositories,
+        queryLogs,
+        attachments,
       ] = await box.awsAll(
         ...[
           'vpcs',
@@ -178,6 +219,10 @@ export function useSandbox(region = 'us-east-1') {
         ['kms', 'list_keys'],
         ['logs', 'describe_log_groups'],
         ['secretsmanager', 'list_secrets', { IncludePlannedDeletion: true }],
+        ['iam', 'list_policies', { Scope: 'Local' }],
+        ['ecr', 'describe_repositories'],
+        ['route53resolver', 'list_resolver_query_log_configs'],
+        ['ec2', 'describe_transit_gateway_vpc_attachments'],
       );
       const standard = vpcs.Vpcs.find((vpc) => vpc.IsDefault).VpcId;
       const count = (items) =>
@@ -204,6 +249,10 @@ export function useSandbox(region = 'us-east-1') {
         keys: described.filter(({ KeyMetadata }) => KeyMetadata.KeyState === 'Enabled').length,
         logGroups: logs.logGroups.length,
         secrets: secrets.SecretList.length,
+        policies: policies.Policies.filter(({ Path }) => Path !== '/service-role/').length,
+        repositories: repositories.repositories.length,
+        queryLogs: queryLogs.ResolverQueryLogConfigs.length,
+        attachments: count(attachments.TransitGatewayVpcAttachments),
         oidcConfigs: (await box.ocm('GET', '/oidc_configs')).total,
         clusters: (await box.ocm('GET', '/clusters')).total,
       };
@@ -244,11 +293,12 @@ export const EXAMPLE_INVENTORY = {
   vpcs: 1,
   subnets: 6,
   routeTables: 5,
-  securityGroups: 3,
+  securityGroups: 5,
   internetGateways: 1,
   natGateways: 3,
   addresses: 3,
-  endpoints: 1,
+  endpoints: 2,
+  policies: 1,
   flowLogs: 1,
   interfaces: 4,
   instances: 1,

@@ -4,9 +4,10 @@ import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import * as z from 'zod';
 import { generatePassword, hashPassword } from '../../src/platforms/rosa/live/password.js';
-import { storageObjects } from '../../src/platforms/rosa/manifests.js';
+import { autoNodeClasses, autoNodePools, mirrorSets, storageObjects } from '../../src/platforms/rosa/manifests.js';
 import { slotsOf } from '../../src/platforms/rosa/pools.js';
-import { clusterRequest, nodePoolRequest } from '../../src/platforms/rosa/requests.js';
+import { clusterRequest, poolRequest } from '../../src/platforms/rosa/requests.js';
+import { autoscalerRequest, externalAuthRequest } from '../../src/platforms/rosa/setting-requests.js';
 import { rosaSchema } from '../../src/platforms/rosa/spec.js';
 import { checkCluster } from '../../src/sandbox/ocm/cluster-rules.js';
 import * as simulator from '../../src/sandbox/ocm/requests.js';
@@ -28,105 +29,172 @@ function differences(ours, theirs) {
     .sort();
 }
 
+const parsed = (fields) => rosaSchema.parse({ ...BASE, version: '4.19.10', ...fields });
+
 /** Our body for the cluster that the recorded command line asked for. */
 function ourCluster(theirs, fields) {
-  const { sts } = theirs.aws;
-  const spec = rosaSchema.parse({
-    ...BASE,
+  const { sts, ...aws } = theirs.aws;
+  const spec = parsed({
     name: theirs.name,
-    version: '4.19.10',
+    platform: theirs.hypershift ? 'rosa-hcp' : 'rosa-classic',
     region: theirs.region.id,
     ...fields,
   });
+  if (spec.trustBundle) spec.trustBundle.pem = theirs.additional_trust_bundle;
   return clusterRequest(spec, {
-    account: theirs.aws.account_id,
+    account: aws.account_id,
     creatorArn: theirs.properties.rosa_creator_arn,
     version: spec.version,
     zones: theirs.nodes.availability_zones,
     machineCidr: spec.network.cidr!,
-    privateSubnets: theirs.aws.subnet_ids,
+    privateSubnets: aws.subnet_ids,
     publicSubnets: ['subnet-public'],
-    keyArn: theirs.aws.etcd_encryption.kms_key_arn,
+    groups: {
+      compute: aws.additional_compute_security_group_ids,
+      infra: aws.additional_infra_security_group_ids,
+      controlPlane: aws.additional_control_plane_security_group_ids,
+    },
+    keyArn: aws.etcd_encryption?.kms_key_arn ?? aws.kms_key_arn,
     oidcConfigId: sts.oidc_config.id,
-    roles: { installer: sts.role_arn, support: sts.support_role_arn, worker: sts.instance_iam_roles.worker_role_arn },
+    roles: {
+      installer: sts.role_arn,
+      support: sts.support_role_arn,
+      worker: sts.instance_iam_roles.worker_role_arn,
+      controlPlane: sts.instance_iam_roles.master_role_arn,
+    },
     operatorRoles: sts.operator_iam_roles,
-    passwordHash: theirs.htpasswd?.users.items[0].hashed_password ?? `$2a$10$${'x'.repeat(53)}`,
+    passwordHash: theirs.htpasswd?.users.items[0].hashed_password,
+    reveal: String,
   });
 }
 
 const ALWAYS = {
   'aws.audit_log.role_arn': 'rosa sends an empty string, which means none',
-  'aws.kms_key_arn': 'we encrypt node disks with the same key as etcd',
   domain_prefix: 'we always send it, so that a long name gets a stable domain',
-  'nodes.compute_root_volume.aws.size': 'we send the default, so that a change of it at OCM cannot look like drift',
   'properties.rosa_cli_version': 'reserved for the rosa CLI',
 };
-const ADMIN = {
-  'htpasswd.users.items.0.hashed_password': 'that command line asked for no admin',
-  'htpasswd.users.items.0.username': 'that command line asked for no admin',
+const DISK = {
+  'nodes.compute_root_volume.aws.size': 'we send the default, so that a change of it at OCM cannot look like drift',
 };
-const NO_PROXY = 'the cluster file has no proxy settings';
+const ONE_KEY = { 'aws.kms_key_arn': 'we encrypt node disks with the same key as etcd' };
+const external = {
+  issuer: 'https://login.example.com',
+  audiences: ['console-id', 'cli-id'],
+  consoleClientId: 'console-id',
+  consoleClientSecret: { env: 'X' },
+};
+
+function expectDifferences(ours, theirs, kind, reasons) {
+  expect(differences(ours, theirs)).toEqual(Object.keys(reasons).sort());
+  expect(violations('clusters_mgmt', named(kind), JSON.parse(JSON.stringify(ours)))).toEqual([]);
+}
 
 describe.skipIf(noUpstream)('our requests, beside those of the rosa CLI', () => {
+  const url = 'http://proxy.example.com:3128';
+
   test.each([
     [
       'cluster-hcp-private-kms-proxy',
-      {},
-      {
-        additional_trust_bundle: NO_PROXY,
-        'proxy.http_proxy': NO_PROXY,
-        'proxy.https_proxy': NO_PROXY,
-        'proxy.no_proxy': NO_PROXY,
-        'aws.additional_compute_security_group_ids.0': 'the cluster file has no extra groups',
-      },
+      { proxy: { http: url, https: url, noProxy: '.example.com, 10.1.0.0/16' }, trustBundle: 'ca.pem' },
+      { ...DISK, ...ONE_KEY },
     ],
     [
       'cluster-hcp-external-auth-fips',
-      { fips: true, pools: { workers: { autoscale: { min: 3, max: 6 } } } },
+      { fips: true, auth: { external }, pools: { workers: { autoscale: { min: 3, max: 6 } } } },
       {
-        ...ADMIN,
+        ...DISK,
+        ...ONE_KEY,
         channel: 'OCM takes a channel or a channel group, and we send the group',
         'version.channel_group': 'the same',
-        'external_auth_config.enabled': 'the cluster file has no external authentication',
       },
     ],
     [
       'cluster-hcp-govcloud',
       {},
       {
-        ...ADMIN,
+        ...DISK,
+        ...ONE_KEY,
         'aws.billing_account_id': 'GovCloud is reported to refuse one, so it is sent only if the file names it',
       },
     ],
+    ['cluster-hcp-zero-egress', { network: { egress: 'none' }, encryption: { cluster: 'provider' } }, DISK],
+    ['cluster-classic-private-sts', { fips: true, tags: { env: 'demo' }, pools: { workers: { diskGiB: 200 } } }, {}],
+    ['cluster-classic-govcloud', {}, DISK],
   ])('%s differs only for a reason', (name, fields, reasons) => {
-    const theirs = recorded(name);
-    const ours = JSON.parse(JSON.stringify(ourCluster(theirs, fields)));
-    expect(differences(ours, theirs)).toEqual(Object.keys({ ...ALWAYS, ...reasons }).sort());
-    expect(violations('clusters_mgmt', named('Cluster'), ours)).toEqual([]);
+    expectDifferences(ourCluster(recorded(name), fields), recorded(name), 'Cluster', { ...ALWAYS, ...reasons });
   });
 
-  test('node-pool differs only for a reason', () => {
-    const theirs = recorded('node-pool');
-    const apps = {
-      instanceType: 'm5.2xlarge',
-      zone: 'us-east-1a',
-      autoscale: { min: 1, max: 3 },
-      diskGiB: 200,
-      labels: theirs.labels,
-      taints: theirs.taints,
-    };
-    const slot = slotsOf(rosaSchema.parse({ ...BASE, pools: { apps } }), ['us-east-1a']).at(-1)!;
-    const ours = nodePoolRequest(slot, slot.id, theirs.subnet, 'openshift-v4.19.5');
-    const reasons = {
-      'aws_node_pool.additional_security_group_ids.0': 'the cluster file has no extra groups',
-      'aws_node_pool.tags.team': "a node pool inherits the cluster's tags",
-      'management_upgrade.max_surge': "OCM's default",
-      'management_upgrade.max_unavailable': "OCM's default",
-      'node_drain_grace_period.unit': "OCM's default",
-      'node_drain_grace_period.value': "OCM's default",
-    };
-    expect(differences(ours, theirs)).toEqual(Object.keys(reasons));
-    expect(violations('clusters_mgmt', named('NodePool'), ours)).toEqual([]);
+  const INHERITED = "a pool inherits the cluster's tags";
+  const STANDARD = "we leave it at OCM's default";
+  const standard = (...fields) => Object.fromEntries(fields.map((field) => [field, STANDARD]));
+
+  test.each([
+    [
+      'node-pool',
+      'rosa-hcp',
+      { zone: 'us-east-1a', autoscale: { min: 1, max: 3 } },
+      {
+        'aws_node_pool.tags.team': INHERITED,
+        ...standard(
+          'management_upgrade.max_surge',
+          'management_upgrade.max_unavailable',
+          'node_drain_grace_period.unit',
+          'node_drain_grace_period.value',
+        ),
+      },
+    ],
+    ['machine-pool', 'rosa-classic', { autoscale: { min: 3, max: 6 } }, { 'aws.tags.team': INHERITED }],
+  ])('%s differs only for a reason', (name, platform, settings, reasons) => {
+    const theirs = recorded(name);
+    const spec = parsed({
+      platform,
+      pools: {
+        apps: { instanceType: 'm5.2xlarge', diskGiB: 200, labels: theirs.labels, taints: theirs.taints, ...settings },
+      },
+    });
+    const slot = slotsOf(spec, ['us-east-1a']).at(-1)!;
+    const groups = (theirs.aws ?? theirs.aws_node_pool).additional_security_group_ids;
+    expectDifferences(
+      poolRequest(spec, slot, { id: slot.id, subnet: theirs.subnet, version: '4.19.5', groups }),
+      theirs,
+      theirs.kind,
+      reasons,
+    );
+  });
+
+  test('the autoscalers and external authentication differ only for a reason', () => {
+    expectDifferences(
+      autoscalerRequest(parsed({ autoscaler: { maxNodes: 50 } })),
+      recorded('autoscaler-hcp'),
+      'ClusterAutoscaler',
+      {},
+    );
+    expectDifferences(
+      autoscalerRequest(parsed({ platform: 'rosa-classic', autoscaler: { maxNodes: 50 } })),
+      recorded('autoscaler-classic'),
+      'ClusterAutoscaler',
+      {
+        ...standard(
+          'balance_similar_node_groups',
+          'ignore_daemonsets_utilization',
+          'log_verbosity',
+          'skip_nodes_with_local_storage',
+          'scale_down.delay_after_delete',
+          'scale_down.delay_after_failure',
+        ),
+        ...standard(
+          'resource_limits.cores.max',
+          'resource_limits.cores.min',
+          'resource_limits.memory.max',
+          'resource_limits.memory.min',
+        ),
+        'scale_down.delay_after_add': 'we send the default, which rosa leaves empty',
+      },
+    );
+    const ours = externalAuthRequest(parsed({ auth: { external } }).auth.external!, () => 'example-secret');
+    expectDifferences(ours, recorded('external-auth'), 'ExternalAuth', {
+      id: 'a cluster has one, so the file does not name it',
+    });
   });
 
   test('the judge refuses a field or a value that the description lacks', () => {
@@ -135,15 +203,37 @@ describe.skipIf(noUpstream)('our requests, beside those of the rosa CLI', () => 
     ).toHaveLength(2);
   });
 
-  test('our storage object fits the real CRD', () => {
-    const { openAPIV3Schema } = parse(upstreamText('crds/layers/clustercsidrivers.operator.openshift.io.yaml')).spec
-      .versions[0].schema;
-    const strict = JSON.parse(JSON.stringify(openAPIV3Schema), (key, value) =>
-      value?.properties && key !== 'metadata' ? { ...value, additionalProperties: false } : value,
-    );
-    const validate = new Ajv({ strict: false, validateFormats: false, unicodeRegExp: false }).compile(strict);
-    const [object] = storageObjects(recorded('cluster-hcp-govcloud').aws.etcd_encryption.kms_key_arn);
-    expect([validate(object), validate.errors]).toEqual([true, null]);
+  test('our Kubernetes objects fit the real CRDs', () => {
+    const pool = {
+      instanceTypes: ['m5.xlarge'],
+      weight: 5,
+      labels: { a: 'b' },
+      taints: [{ key: 'a', effect: 'NoSchedule' }],
+    };
+    const withAutoNode = parsed({ version: '4.22', autoNode: { pools: { a: pool } } });
+    const objects = {
+      'clustercsidrivers.operator.openshift.io': storageObjects(
+        parsed({}),
+        recorded('cluster-hcp-govcloud').aws.etcd_encryption.kms_key_arn,
+      ),
+      'imagedigestmirrorsets.config.openshift.io': mirrorSets(
+        parsed({ platform: 'rosa-classic', registry: { mirrors: { 'a.example.com/b': ['c.example.com:5000/d'] } } }),
+      ),
+      'nodepools.karpenter.sh': autoNodePools(withAutoNode),
+      'openshiftec2nodeclasses.karpenter.hypershift.openshift.io': autoNodeClasses(withAutoNode, {
+        clusterId: 'c',
+        keyArn: recorded('cluster-hcp-govcloud').aws.etcd_encryption.kms_key_arn,
+        groups: ['sg-0123456789abcdef0'],
+      }),
+    };
+    for (const [name, [object]] of Object.entries(objects)) {
+      const { openAPIV3Schema } = parse(upstreamText(`crds/layers/${name}.yaml`)).spec.versions[0].schema;
+      const strict = JSON.parse(JSON.stringify(openAPIV3Schema), (key, value) =>
+        value?.properties && key !== 'metadata' ? { ...value, additionalProperties: false } : value,
+      );
+      const validate = new Ajv({ strict: false, validateFormats: false, unicodeRegExp: false }).compile(strict);
+      expect([validate(JSON.parse(JSON.stringify(object))), validate.errors]).toEqual([true, null]);
+    }
   });
 });
 
@@ -157,15 +247,24 @@ describe.skipIf(noUpstream)('the simulator', () => {
         'cluster-hcp-zero-egress',
         'cluster-hcp-external-auth-fips',
         'cluster-hcp-govcloud',
+        'cluster-classic-private-sts',
+        'cluster-classic-govcloud',
       ],
     ],
-    ['clusterPatch', 'Cluster', []],
+    ['clusterPatch', 'Cluster', ['cluster-edit-proxy']],
     ['nodePoolCreate', 'NodePool', ['node-pool']],
     ['nodePoolPatch', 'NodePool', ['node-pool-edit']],
     ['identityProviderCreate', 'IdentityProvider', ['idp-htpasswd']],
     ['groupUser', 'User', ['group-user']],
     ['deleteProtection', 'DeleteProtection', ['delete-protection']],
-    ['oidcConfigCreate', 'OidcConfig', ['oidc-config-managed']],
+    ['oidcConfigCreate', 'OidcConfig', ['oidc-config-managed', 'oidc-config-unmanaged']],
+    ['machinePoolCreate', 'MachinePool', ['machine-pool']],
+    ['machinePoolPatch', 'MachinePool', ['machine-pool-edit']],
+    ['autoscalerClassic', 'ClusterAutoscaler', ['autoscaler-classic']],
+    ['autoscalerHosted', 'ClusterAutoscaler', ['autoscaler-hcp']],
+    ['externalAuth', 'ExternalAuth', ['external-auth']],
+    ['breakGlass', 'BreakGlassCredential', ['break-glass']],
+    ['imageMirror', 'ImageMirror', []],
     ['ingressPatch', 'Ingress', []],
     ['label', 'Label', ['ocm-role-link']],
   ] as const;

@@ -46,6 +46,8 @@ describe('a file as people save or type it', () => {
   const clean = `${BASE_TEXT}topology: public\nfips: true\naws:\n  account: "012345678901"\npools:\n  workers:\n    replicas: 6\n    taints: []\n`;
   test.each([
     ['a BOM', `\ufeff${clean}`],
+    ['CR alone', clean.replaceAll('\n', '\r')],
+    ['a document marker at the end', `${clean}---\n`],
     ['CRLF', clean.replaceAll('\n', '\r\n')],
     ['blank lines and a document marker', `\n---\n${clean.replaceAll('\n', '\n\n')}`],
     [
@@ -148,6 +150,18 @@ test('no value in any field makes check throw', () => {
     'pools.constructor',
     'encryption.cluster',
     'aws.account',
+    'auth.providers.a',
+    'auth.external',
+    'proxy',
+    'proxy.http',
+    'proxy.noProxy',
+    'trustBundle',
+    'network.subnets',
+    'network.subnets.private',
+    'access.vpn',
+    'autoNode.pools.a',
+    'aws.iam.accountRoles',
+    'registry.mirrors',
   ];
   const edits = fc.array(fc.tuple(fc.constantFrom(...paths), fc.jsonValue({ maxDepth: 2 })), {
     minLength: 1,

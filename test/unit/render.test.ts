@@ -5,10 +5,11 @@ import { expect, test } from 'vitest';
 import { LOCATABLE_TYPES } from '../../src/aws/locate.js';
 import { subnetsOf } from '../../src/aws/subnet-layout.js';
 import { load, render } from '../../src/index.js';
+import { roleBindings } from '../../src/platforms/rosa/manifests.js';
 import { domainPrefix, operatorRoleName } from '../../src/platforms/rosa/names.js';
 import { rosaRoot } from '../../src/platforms/rosa/parts/root.js';
-import { operators } from '../../src/sandbox/ocm/catalog.js';
-import { contains, formatRange, overlaps } from '../../src/spec/cidr.js';
+import { operatorsOf } from '../../src/sandbox/ocm/catalog.js';
+import { contains, formatRange, freeRanges, overlaps, parseRange } from '../../src/spec/cidr.js';
 import { EXAMPLE, EXAMPLES, readTree, scratch } from '../support/files.js';
 
 const files = scratch();
@@ -22,17 +23,28 @@ test('the same settings give the same bytes, in any order', async () => {
   expect((await a).files).toEqual((await b).files);
 });
 
-test("the example's addresses and ranges, which users have in their state, stay as they are", () => {
-  const addresses = rosaRoot(load(EXAMPLE).spec).parts.flatMap((part) =>
-    part.resources.map(({ address, body }) =>
-      [address, body.name, body.cidr_block].filter((value) => typeof value === 'string').join(' '),
-    ),
-  );
-  expect(addresses.sort()).toMatchSnapshot();
-});
+test.each(['rosa-hcp', 'rosa-classic', 'largest', 'proxy', 'own-subnets', 'shared-vpc'])(
+  'the addresses, names and ranges of %s, which users have in their state, stay as they are',
+  (name) => {
+    const addresses = rosaRoot(load(join(EXAMPLE, `../${name}.yaml`)).spec).parts.flatMap((part) =>
+      part.resources.map(({ address, body }) =>
+        [address, body.name, body.cidr_block].filter((value) => typeof value === 'string').join(' '),
+      ),
+    );
+    expect(addresses.sort()).toMatchSnapshot();
+  },
+);
 
-test('nothing rendered for GovCloud is commercial', async () => {
-  const text = Object.values((await render(files.cluster({ region: 'us-gov-east-1' }))).files).join();
+test.each(['rosa-hcp', 'rosa-classic'])('nothing rendered for %s in GovCloud is commercial', async (platform) => {
+  const more = {
+    access: { vpn: {} },
+    registry: { repositories: ['a'] },
+    network: { dnsQueryLogs: true },
+    aws: { oidc: 'unmanaged' },
+  };
+  const text = Object.values(
+    (await render(files.cluster({ platform, region: 'us-gov-east-1', ...more }))).files,
+  ).join();
   expect(text).toContain('arn:aws-us-gov:');
   expect(text).not.toMatch(/arn:aws:|(?<!gov-)us-east-1|billing_account_id/);
 });
@@ -63,7 +75,7 @@ test('names derived from a long name fit their limits, and differ between cluste
     return [
       domainPrefix(named),
       ...roles.map(({ body }) => body.name as string),
-      ...operators.map((operator) => operatorRoleName(named, operator.namespace, operator.name)),
+      ...operatorsOf(true, false).map((operator) => operatorRoleName(named, operator.namespace, operator.name)),
     ];
   };
   fc.assert(
@@ -89,6 +101,24 @@ test('subnets lie inside the VPC, apart, and no smaller than AWS allows', () => 
   );
 });
 
+test('free ranges are exactly what no subnet uses', () => {
+  const range = fc
+    .tuple(fc.nat(255), fc.integer({ min: 17, max: 24 }))
+    .map(([third, prefix]) => formatRange(10 * 2 ** 24 + ((third * 256) & -(2 ** (32 - prefix))), prefix));
+  fc.assert(
+    fc.property(fc.array(range, { maxLength: 8 }), (used) => {
+      const [free, taken] = [freeRanges(['10.0.0.0/16'], used), used].map((ranges) => ranges.map(parseRange));
+      const holders = (ranges, address) =>
+        ranges.filter(({ first, last }) => first <= address && address <= last).length;
+      const addresses = Array.from({ length: 256 }, (_, third) => 10 * 2 ** 24 + third * 256);
+      expect(addresses.map((address) => holders(free, address))).toEqual(
+        addresses.map((address) => (holders(taken, address) > 0 ? 0 : 1)),
+      );
+    }),
+    { seed: 6, numRuns: 40 },
+  );
+});
+
 test("rendering again removes its own stale files, and never the user's", async () => {
   const out = join(files.dir, 'out');
   await render(files.cluster({ pools: { gpu: { zone: 'us-east-1a' } } }), { out });
@@ -100,4 +130,13 @@ test("rendering again removes its own stale files, and never the user's", async 
   files.write('theirs/ocm/cluster.json', 'theirs');
   await expect(render(EXAMPLE, { out: join(files.dir, 'theirs') })).rejects.toThrow(/not written by Slipway/);
   expect(readTree(join(files.dir, 'theirs'))).toEqual({ 'ocm/cluster.json': 'theirs' });
+});
+
+test.each([
+  ['email', 'alice'],
+  ['sub', 'https://login.example.com#alice'],
+])('an administrator from the claim %s is bound as the API server names them', (usernameClaim, name) => {
+  const external = { issuer: 'https://login.example.com', audiences: ['cli'], usernameClaim };
+  const { spec } = load(files.cluster({ auth: { external, admins: ['alice'] } }));
+  expect(roleBindings(spec)).toMatchObject([{ subjects: [{ kind: 'User', name }] }]);
 });

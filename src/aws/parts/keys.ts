@@ -1,9 +1,9 @@
 import { template, type Value } from '../../terraform/expression.js';
 import { Part } from '../../terraform/part.js';
-import { type AwsSpec, isKeyArn } from '../fields.js';
+import { type AwsSpec, isKeyArn, type KEY_NAMES } from '../fields.js';
 import { partitionOf } from '../partition.js';
 import { logGroupPrefix } from './data.js';
-import { policy } from './iam.js';
+import { denyOtherClusters, policy } from './iam.js';
 import { ACCOUNT_ID, CLUSTER_KEY, INFRASTRUCTURE_KEY } from './sources.js';
 
 export const USE_KEY = ['kms:Encrypt', 'kms:Decrypt', 'kms:ReEncrypt*', 'kms:GenerateDataKey*', 'kms:DescribeKey'];
@@ -18,7 +18,7 @@ export function keysPart(spec: AwsSpec, clusterUse: ClusterKeyUse): Part {
   const part = new Part('keys', 'it encrypts logs, volumes or snapshots that are kept');
   const partition = partitionOf(spec.region);
 
-  const key = (name: keyof AwsSpec['encryption'], { tags, statements }: ClusterKeyUse): Value => {
+  const key = (name: (typeof KEY_NAMES)[number], { tags, statements }: ClusterKeyUse): Value => {
     const setting = spec.encryption[name];
     if (setting !== 'create') return isKeyArn(setting) ? setting : null;
     const root = template`arn:${partition}:iam::${part.input(ACCOUNT_ID)}:root`;
@@ -27,7 +27,7 @@ export function keysPart(spec: AwsSpec, clusterUse: ClusterKeyUse): Part {
       description: `The ${name} key of ${spec.name}`,
       enable_key_rotation: true,
       deletion_window_in_days: 30,
-      policy: part.json(`${name}_policy`, policy(account, ...statements(part))),
+      policy: part.json(`${name}_policy`, policy(account, ...statements(part), denyOtherClusters(part, 'kms:*', '*'))),
     };
     const resource = part.resource('aws_kms_key', name, settings, { tags, vital: true });
     const alias = `alias/slipway/${spec.name}/${name}`;

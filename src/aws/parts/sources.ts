@@ -49,3 +49,45 @@ export const PUBLIC_SUBNETS = source(
   'One public subnet for each zone, or none.',
 );
 export const JUMP_HOST_ID = source('access', 'jump_host_id', 'string', 'The instance that carries tunnels, or null.');
+
+export const MACHINE_CIDR = source(undefined, 'machine_cidr', 'string', "The range that holds the cluster's subnets.");
+export const DNS_SERVER = source(undefined, 'dns_server', 'string', "The address of the VPC's resolver.");
+export const NAT_GATEWAYS = source(
+  undefined,
+  'nat_gateway_ids',
+  'list(string)',
+  "For each zone, the existing VPC's NAT gateway.",
+);
+export const INTERNET_GATEWAY = source(
+  undefined,
+  'internet_gateway_id',
+  'string',
+  "The existing VPC's internet gateway.",
+);
+export const S3_ENDPOINT = source(
+  undefined,
+  's3_endpoint',
+  'map(string)',
+  "The existing VPC's S3 gateway endpoint as { s3 = ID }, or empty.",
+);
+export const VPN_CERTIFICATE = source(
+  undefined,
+  'vpn_certificate_arn',
+  'string',
+  "The VPN server's certificate in ACM.",
+);
+export const WORKER_ROLE = source(undefined, 'worker_role_arn', 'string', 'The role of the worker nodes.');
+
+export const DNS_LOG_GROUP = source('data', 'dns_log_group_arn', 'string', 'The log group for DNS queries.');
+export const VPN_LOG_GROUP = source('data', 'vpn_log_group_name', 'string', 'The log group for VPN connections.');
+export const REPOSITORIES = source(
+  'data',
+  'repository_names',
+  'list(string)',
+  'The ECR repositories, in the order of the file.',
+);
+export const VPN_ENDPOINT = source('access', 'vpn_endpoint_id', 'string', 'The Client VPN endpoint.');
+
+export function securityGroupOf(name: string): Source {
+  return source('network', `${name}_security_group_id`, 'string', `The extra security group named ${name}.`);
+}

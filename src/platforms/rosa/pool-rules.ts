@@ -1,16 +1,27 @@
 import { zoneCount } from '../../aws/fields.js';
+import { isGovCloud } from '../../aws/partition.js';
 import { checkZoneName } from '../../aws/rules.js';
 import { parseRange } from '../../spec/cidr.js';
-import { duplicates } from '../../spec/rules.js';
+import { duplicates, refusal } from '../../spec/rules.js';
 import { compareVersions, minorsBehind } from '../../spec/versions.js';
 import { fault, type Path, type Problem } from '../../support/findings.js';
-import { fewest, most, offlineZones, sizeOf, slotsOf, zonesSpanned } from './pools.js';
-import { DEFAULT_POOL, type Pool, type RosaSpec } from './spec.js';
+import {
+  fewest,
+  most,
+  nodeLimit,
+  offlineZones,
+  poolIdLimit,
+  SEEDED_ID,
+  sizeOf,
+  slotsOf,
+  zonesSpanned,
+} from './pools.js';
+import { DEFAULT_POOL, isHosted, type Pool, type RosaSpec } from './spec.js';
 
-const MAX_NODES = 500;
 const ZONE_FIELDS: Path[] = [
   ['network', 'zones'],
   ['network', 'existing'],
+  ['network', 'subnets'],
 ];
 const sizeFields = (name: string): Path[] =>
   ['replicas', 'autoscale', 'zone', 'taints'].map((field) => ['pools', name, field]);
@@ -21,10 +32,26 @@ export function checkPools(spec: RosaSpec): Problem[] {
   const each = Object.entries(spec.pools).flatMap(([name, pool]) => [
     ...checkSize(spec, name, pool),
     ...checkZone(spec, name, pool),
-    ...(pool.version ? checkPoolVersion(name, pool.version, spec.version) : []),
+    ...checkKind(spec, name, pool),
+    ...(pool.version && isHosted(spec) ? checkPoolVersion(name, pool.version, spec.version) : []),
     ...duplicates(pool.taints, ['pools', name, 'taints'], ({ key, effect }) => `${key}:${effect}`),
   ]);
-  return [...each, ...checkTotals(spec), ...checkIds(spec)];
+  return [...each, ...checkTotals(spec), ...checkAutoscaler(spec), ...checkIds(spec)];
+}
+
+function checkAutoscaler(spec: RosaSpec): Problem[] {
+  const limit = spec.autoscaler?.maxNodes;
+  // Classic counts its three control plane nodes, and two or three infrastructure nodes.
+  const own = isHosted(spec) ? 0 : 3 + Math.max(zoneCount(spec.network), 2);
+  const least = Object.entries(spec.pools).reduce((sum, [name, pool]) => sum + fewest(sizeOf(spec, name, pool)), own);
+  return refusal('autoscaler')(
+    limit !== undefined && limit < least,
+    'autoscaler.maxNodes',
+    `The cluster has at least ${least} nodes, so with a limit of ${limit} it could never grow.`,
+    `Set it above ${least}.`,
+    'pools',
+    'network.zones',
+  );
 }
 
 export function checkPoolVersion(name: string, version: string, controlPlane: string): Problem[] {
@@ -39,6 +66,42 @@ export function checkPoolVersion(name: string, version: string, controlPlane: st
   ];
   if (compareVersions(version, controlPlane) > 0) return refuse('is newer than');
   return minorsBehind(version, controlPlane) > 2 ? refuse('is more than two minors behind') : [];
+}
+
+function checkKind(spec: RosaSpec, name: string, { version, diskGiB, spot }: Pool): Problem[] {
+  const refuse = refusal('pool-kind');
+  const at = `pools.${name}`;
+  if (isHosted(spec)) {
+    return [
+      ...refuse(
+        spot,
+        `${at}.spot`,
+        'The pools of a hosted cluster have no spot instances.',
+        isGovCloud(spec.region) ? 'Remove it, or use Classic.' : 'Use a pool of autoNode with "capacity: spot".',
+      ),
+      ...refusal('pool-name')(
+        name.length > poolIdLimit(spec),
+        at,
+        `On HCP a pool's name has at most ${poolIdLimit(spec)} characters, and this has ${name.length}.`,
+        'Shorten it.',
+      ),
+    ];
+  }
+  return [
+    ...refuse(version, `${at}.version`, "On Classic every pool has the cluster's version.", 'Remove it.'),
+    ...refuse(
+      diskGiB < 128,
+      `${at}.diskGiB`,
+      `On Classic a root disk has at least 128 GiB, and this has ${diskGiB}.`,
+      'Use 128 or more.',
+    ),
+    ...refuse(
+      spot && name === DEFAULT_POOL,
+      `${at}.spot`,
+      'The default pool cannot use spot instances.',
+      'Add another pool for them.',
+    ),
+  ];
 }
 
 function checkSize(spec: RosaSpec, name: string, pool: Pool): Problem[] {
@@ -62,7 +125,8 @@ function checkSize(spec: RosaSpec, name: string, pool: Pool): Problem[] {
         'Lower min or raise max.',
       ),
     ];
-  if (name !== DEFAULT_POOL) {
+  const isDefault = name === DEFAULT_POOL;
+  if (!isDefault && isHosted(spec)) {
     return autoscale && autoscale.max < zones
       ? [
           refuse(
@@ -73,19 +137,20 @@ function checkSize(spec: RosaSpec, name: string, pool: Pool): Problem[] {
         ]
       : [];
   }
-  // OCM makes this pool with the cluster, and by stricter rules.
+  // OCM itself spreads these pools, and only evenly. The default pool is made with the cluster, which needs 2 nodes.
+  const least = isDefault ? 2 : 0;
   const counts: [string[], number | undefined][] = [
     [['replicas'], replicas],
-    [['autoscale', 'min'], autoscale?.min || undefined],
+    [['autoscale', 'min'], isHosted(spec) ? autoscale?.min || undefined : autoscale?.min],
     [['autoscale', 'max'], autoscale?.max],
   ];
   return counts.flatMap(([field, count]) => {
-    if (count === undefined || (count >= 2 && count % zones === 0)) return [];
-    const fix = Math.ceil(Math.max(count, 2) / zones) * zones;
+    if (count === undefined || (count >= least && count % zones === 0)) return [];
+    const fix = Math.ceil(Math.max(count, least) / zones) * zones;
     return [
       refuse(
         field,
-        `The default pool needs at least 2 nodes, in a multiple of its ${zones} zone${zones === 1 ? '' : 's'}, but ${field.join('.')} is ${count}.`,
+        `The pool ${name} needs ${isDefault ? 'at least 2 nodes, in' : 'its nodes in'} a multiple of its ${zones} zone${zones === 1 ? '' : 's'}, but ${field.join('.')} is ${count}.`,
         `Use ${fix}.`,
       ),
     ];
@@ -119,12 +184,12 @@ function checkTotals(spec: RosaSpec): Problem[] {
   const reads = [...ZONE_FIELDS, ...Object.keys(spec.pools).flatMap(sizeFields)];
   const problems: Problem[] = [];
   const total = pools.reduce((sum, { size }) => sum + most(size), 0);
-  if (total > MAX_NODES)
+  if (total > nodeLimit(spec))
     problems.push(
       fault(
         'node-limit',
         ['pools'],
-        `The pools can reach ${total} nodes, and the limit is ${MAX_NODES}.`,
+        `The pools can reach ${total} nodes, and the limit is ${nodeLimit(spec)}.`,
         'Lower some sizes.',
         reads,
       ),
@@ -132,7 +197,7 @@ function checkTotals(spec: RosaSpec): Problem[] {
 
   const { podCidr, hostPrefix } = spec.network;
   const room = 2 ** (hostPrefix - parseRange(podCidr).prefix);
-  if (room < Math.max(32, Math.min(total, MAX_NODES))) {
+  if (room < Math.max(32, Math.min(total, nodeLimit(spec)))) {
     const need = room < 32 ? 'OCM asks for at least 32' : `the pools can reach ${total}`;
     problems.push(
       fault(
@@ -167,8 +232,8 @@ function checkIds(spec: RosaSpec): Problem[] {
   const owners = new Map<string, string>();
   const clashes = new Map<string, string>();
   for (const { id, poolName } of slotsOf(spec, offlineZones(spec))) {
-    const owner = poolName !== DEFAULT_POOL && /^workers?(-\d+)?$/.test(id) ? DEFAULT_POOL : owners.get(id);
-    if (owner) clashes.set(poolName, `Its node pool "${id}" would clash with one of the pool ${owner}.`);
+    const owner = poolName !== DEFAULT_POOL && SEEDED_ID.test(id) ? DEFAULT_POOL : owners.get(id);
+    if (owner) clashes.set(poolName, `In OCM its id "${id}" would clash with that of the pool ${owner}.`);
     owners.set(id, poolName);
   }
   return [...clashes].map(([name, message]) => ({

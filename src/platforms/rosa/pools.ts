@@ -1,22 +1,30 @@
 import { zoneCount } from '../../aws/fields.js';
 import { digest } from '../../support/names.js';
-import { DEFAULT_POOL, type Pool, type RosaSpec } from './spec.js';
-
-export const NODE_POOL_ID_LIMIT = 15;
+import { DEFAULT_POOL, isHosted, type Pool, type RosaSpec } from './spec.js';
 
 export type Size = { replicas: number } | { min: number; max: number };
 
-/** A pool's share of one zone. OCM calls this a node pool, and keeps each in one subnet. */
+/** What OCM holds of a pool: on HCP a node pool for each of its zones, and on Classic one machine pool. */
 export interface Slot {
   poolName: string;
   pool: Pool;
-  /** The position of its zone, and so of its subnet. */
-  index: number;
-  zone: string;
+  /** Unset where it spans all zones. */
+  zone: string | undefined;
   size: Size;
   /** The id that it gets where that is free. */
   id: string;
 }
+
+export function poolIdLimit(spec: RosaSpec): number {
+  return isHosted(spec) ? 15 : 30;
+}
+
+export function nodeLimit(spec: RosaSpec): number {
+  return isHosted(spec) ? 500 : 249;
+}
+
+/** The ids that OCM gives to the pools that it makes with the cluster. */
+export const SEEDED_ID = /^workers?(-\d+)?$/;
 
 export function zonesSpanned(spec: RosaSpec, pool: Pool): number {
   return pool.zone ? 1 : zoneCount(spec.network);
@@ -32,27 +40,32 @@ export const fewest = (size: Size): number => ('replicas' in size ? size.replica
 export const most = (size: Size): number => ('replicas' in size ? size.replicas : size.max);
 
 /** `name` and `suffix` within OCM's limit. */
-export function nodePoolId(name: string, suffix: string): string {
-  const room = NODE_POOL_ID_LIMIT - suffix.length;
+export function poolId(spec: RosaSpec, name: string, suffix: string): string {
+  const room = poolIdLimit(spec) - suffix.length;
   return `${name.length <= room ? name : `${name.slice(0, room - 4)}${digest(name, 4)}`}${suffix}`;
 }
 
-/** Every pool, split over `zones`. The first zones take what does not divide evenly. */
+/** Every pool's slots. The first zones take what does not divide evenly. */
 export function slotsOf(spec: RosaSpec, zones: string[]): Slot[] {
-  return Object.entries(spec.pools).flatMap(([poolName, pool]) => {
+  return Object.entries(spec.pools).flatMap(([poolName, pool]): Slot[] => {
     const size = sizeOf(spec, poolName, pool);
+    if (!isHosted(spec))
+      return [
+        {
+          poolName,
+          pool,
+          size,
+          zone: zones.length > 1 ? pool.zone : undefined,
+          id: poolName === DEFAULT_POOL ? 'worker' : poolName,
+        },
+      ];
     const spanned = pool.zone ? [pool.zone] : zones;
-    return spanned.map((zone, i): Slot => {
+    return spanned.map((zone, i) => {
       const share = (total: number): number =>
         Math.floor(total / spanned.length) + (i < total % spanned.length ? 1 : 0);
-      return {
-        poolName,
-        pool,
-        index: zones.indexOf(zone),
-        zone,
-        size: 'replicas' in size ? { replicas: share(size.replicas) } : { min: share(size.min), max: share(size.max) },
-        id: nodePoolId(poolName, spanned.length > 1 ? `-${i}` : ''),
-      };
+      const own =
+        'replicas' in size ? { replicas: share(size.replicas) } : { min: share(size.min), max: share(size.max) };
+      return { poolName, pool, zone, size: own, id: poolId(spec, poolName, spanned.length > 1 ? `-${i}` : '') };
     });
   });
 }
@@ -60,7 +73,7 @@ export function slotsOf(spec: RosaSpec, zones: string[]): Slot[] {
 /** The zones that the file names, or marked placeholders. */
 export function offlineZones(spec: RosaSpec): string[] {
   const { zones, existing } = spec.network;
-  return Array.isArray(zones) && !existing
+  return Array.isArray(zones) && !existing?.privateSubnets
     ? zones
     : Array.from({ length: zoneCount(spec.network) }, (_, i) => `<zone ${i + 1}>`);
 }

@@ -5,7 +5,7 @@ export interface Call {
   accessKey: string;
   region: string;
   service: string;
-  /** The operation. For S3 it is the method and the subresource, as in `PUT ?policy`, or else the method and path. */
+  /** The operation. For S3 it is the method and the subresource, as in `PUT ?policy` or `PUT bucket`, or else the method and path. */
   action: string;
   path: string;
   headers: IncomingHttpHeaders;
@@ -36,7 +36,7 @@ export function readCall({ headers, method, url = '' }: IncomingMessage, body: B
   const form = headers['content-type']?.includes('x-www-form-urlencoded')
     ? new URLSearchParams(body.toString()).get('Action')
     : undefined;
-  const subresource = /^\/[^/?]+\/?(\?\w+)=?$/.exec(url)?.[1];
+  const subresource = /^\/[^/?]+\/?$/.test(url) ? 'bucket' : /^\/[^/?]+\/?(\?\w+)=?$/.exec(url)?.[1];
   return {
     accessKey,
     region,

@@ -3,13 +3,15 @@ import {
   DescribeImagesCommand,
   DescribeInstancesCommand,
   DescribeNatGatewaysCommand,
+  DescribeVpcEndpointsCommand,
 } from '@aws-sdk/client-ec2';
+import { PutBucketTaggingCommand } from '@aws-sdk/client-s3';
 import { type Call, jsonAnswer } from './call.js';
 import type { ClientsFor } from './clients.js';
 import type { Handler } from './front.js';
 
 const rewriting =
-  (rewrite: (xml: string) => string): Handler =>
+  (rewrite: (body: string) => string): Handler =>
   async (_, moto) => {
     const answer = await moto();
     return { ...answer, body: rewrite(answer.body.toString()) };
@@ -45,6 +47,32 @@ export function corrections(clientsFor: () => ClientsFor): Record<string, Handle
         .replaceAll('<natGatewayId>', '<availabilityMode>zonal</availabilityMode>$&')
         .replaceAll('<networkInterfaceId>', '<isPrimary>true</isPrimary>$&'),
     ),
+    // Moto drops the tags that a bucket is made with.
+    's3 PUT bucket': async ({ body, path, region }, moto) => {
+      const answer = await moto({ body: Buffer.from(body.includes('<LocationConstraint>') ? body : '') });
+      const TagSet = [...body.toString().matchAll(/<Key>(.*?)<\/Key><Value>(.*?)<\/Value>/g)].map(([, Key, Value]) => ({
+        Key,
+        Value,
+      }));
+      if (answer.status === 200 && TagSet.length > 0)
+        await clientsFor()(region).s3.send(
+          new PutBucketTaggingCommand({ Bucket: path.replaceAll('/', ''), Tagging: { TagSet } }),
+        );
+      return answer;
+    },
+    // Moto looks for an attachment's tags under another resource type.
+    'ec2 CreateTransitGatewayVpcAttachment': ({ body }, moto) =>
+      moto({ body: Buffer.from(body.toString().replace('transit-gateway-attachment', 'transit-gateway-route-table')) }),
+    // AWS goes on listing a deleted attachment, and the provider waits to see it so.
+    'ec2 DescribeTransitGatewayVpcAttachments': (call, moto) => {
+      const id = formOf(call).get('TransitGatewayAttachmentIds.1');
+      const gone = `<item><transitGatewayAttachmentId>${id}</transitGatewayAttachmentId><state>deleted</state><options/></item>`;
+      return rewriting((xml) =>
+        !id || xml.includes(id) ? xml : xml.replace('</transitGatewayVpcAttachments>', `${gone}$&`),
+      )(call, moto);
+    },
+    // Moto adds a malformed root of Amazon's to the chain of an imported certificate.
+    'acm GetCertificate': rewriting((json) => json.replace(/(?<=-----END CERTIFICATE-----\\n)\\n-----BEGIN[^"]*/, '')),
     // Moto spells this role in another case, and unlike IAM it minds.
     'iam GetRole': (call, moto) =>
       moto({ body: Buffer.from(call.body.toString().replace('ForElasticLoadBalancing', 'Forelasticloadbalancing')) }),
@@ -66,6 +94,12 @@ export function corrections(clientsFor: () => ClientsFor): Record<string, Handle
     'ec2 DeleteNatGateway': withInterfacesGone(async (call) => {
       const command = new DescribeNatGatewaysCommand({ NatGatewayIds: [formOf(call).get('NatGatewayId') ?? ''] });
       return (await clientsFor()(call.region).ec2.send(command)).NatGateways?.[0]?.NatGatewayAddresses;
+    }),
+    'ec2 DeleteVpcEndpoints': withInterfacesGone(async (call) => {
+      const command = new DescribeVpcEndpointsCommand({ VpcEndpointIds: [formOf(call).get('VpcEndpointId.1') ?? ''] });
+      return (await clientsFor()(call.region).ec2.send(command)).VpcEndpoints?.[0]?.NetworkInterfaceIds?.map(
+        (NetworkInterfaceId) => ({ NetworkInterfaceId }),
+      );
     }),
     'ec2 TerminateInstances': withInterfacesGone(async (call) => {
       const command = new DescribeInstancesCommand({ InstanceIds: [formOf(call).get('InstanceId.1') ?? ''] });

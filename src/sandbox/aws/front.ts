@@ -48,6 +48,7 @@ export function createAwsFront(motoPort: number, handlers: Record<string, Handle
     if (call.accessKey !== INTERNAL_KEY) {
       if (call.accessKey !== ACCESS_KEY)
         throw new AwsError('InvalidClientTokenId', 'The security token included in the request is invalid.', 403);
+      if (call.action === 'GetCallerIdentity') conditions.region = call.region;
       if (conditions.settings.awsExpired)
         throw new AwsError('ExpiredToken', 'The security token included in the request is expired', 403);
     }

@@ -8,6 +8,7 @@ import { createRelay, type Hosts } from '../network.js';
 import { AwsError, type Call, jsonAnswer } from './call.js';
 import type { AwsClients, ClientsFor } from './clients.js';
 import type { Handler } from './front.js';
+import { readSubnetRoutes } from './routes.js';
 
 interface Session {
   id: string;
@@ -93,7 +94,7 @@ export class Sessions {
   }
 }
 
-/** An agent connects only from a running instance that has Session Manager's policy and may reach port 443. */
+/** An agent connects only from a running instance that has Session Manager's policy and a way to it on port 443. */
 async function findAgent(
   { ec2, iam }: AwsClients,
   id: string,
@@ -115,5 +116,11 @@ async function findAgent(
     );
   if (!policies?.some((policy) => policy.PolicyName === 'AmazonSSMManagedInstanceCore') || !reaches(443))
     return undefined;
+  if (!(await reachesService(ec2, instance.VpcId ?? '', instance.SubnetId ?? ''))) return undefined;
   return { vpcId: instance.VpcId ?? '', allowed: reaches(port) };
+}
+
+async function reachesService(ec2: AwsClients['ec2'], vpcId: string, subnetId: string): Promise<boolean> {
+  const { exit, endpoints } = await readSubnetRoutes(ec2, vpcId, subnetId);
+  return !!exit || ['ssm', 'ssmmessages'].every((service) => endpoints.includes(service));
 }

@@ -8,7 +8,8 @@ import { clusterRoutes } from './clusters.js';
 import { identityRoutes } from './identity.js';
 import { inquiryRoutes } from './inquiries.js';
 import type { Ocm } from './model.js';
-import { nodePoolRoutes } from './node-pools.js';
+import { poolRoutes } from './pools.js';
+import { settingRoutes } from './settings.js';
 import { createSso } from './sso.js';
 import { ACCOUNTS, ApiError, CLUSTERS, type Env, errorBody } from './wire.js';
 
@@ -28,7 +29,7 @@ function faults(conditions: Conditions): MiddlewareHandler<{ Bindings: HttpBindi
 
 /** A strict simulator of OpenShift Cluster Manager, with its sign-on server. */
 export function createOcm(world: World): Hono<Env> {
-  const ocm: Ocm = { ...world, clusters: new Map(), oidcConfigs: new Map() };
+  const ocm: Ocm = { ...world, clusters: new Map(), oidcConfigs: new Map(), domains: new Map() };
   const sso = createSso(world.conditions);
   const app = new Hono<Env>();
   app.use(faults(world.conditions));
@@ -38,7 +39,9 @@ export function createOcm(world: World): Hono<Env> {
   app.route(CLUSTERS, inquiryRoutes(ocm));
   app.route(`${CLUSTERS}/clusters`, clusterRoutes(ocm));
   app.route(`${CLUSTERS}/clusters/:cluster`, identityRoutes(ocm));
-  app.route(`${CLUSTERS}/clusters/:cluster/node_pools`, nodePoolRoutes(ocm));
+  app.route(`${CLUSTERS}/clusters/:cluster/node_pools`, poolRoutes(ocm, true));
+  app.route(`${CLUSTERS}/clusters/:cluster/machine_pools`, poolRoutes(ocm, false));
+  app.route(`${CLUSTERS}/clusters/:cluster`, settingRoutes(ocm));
   // Not 404, which a client would take for an absent object.
   app.notFound((c) => c.json(errorBody(c.req.path, 400, `The simulator has no ${c.req.method} ${c.req.path}`), 400));
   app.onError((error, c) => {

@@ -16,6 +16,7 @@ const RELEASES = [
   '4.20.14',
   '4.21.0',
   '4.21.3',
+  '4.22.2',
 ];
 const DEFAULT_RELEASE = '4.20.8';
 const minorNumber = (release: string): number => Number(release.split('.')[1]);
@@ -63,7 +64,8 @@ export interface Operator {
   namespace: string;
   name: string;
   serviceAccounts: string[];
-  policy: string;
+  /** AWS's policy for it. One that only Classic has has none. */
+  policy?: string;
   minVersion?: string;
 }
 
@@ -75,7 +77,7 @@ const system = (key: string, name: string, policy: string): Operator => ({
   policy,
 });
 
-export const operators: Operator[] = [
+const shared: Operator[] = [
   {
     key: 'ingress_operator_cloud_credentials',
     namespace: 'openshift-ingress-operator',
@@ -105,11 +107,40 @@ export const operators: Operator[] = [
     policy: 'ROSACloudNetworkConfigOperatorPolicy',
     minVersion: '4.10',
   },
+];
+
+const hostedOnly = [
   system('kube_controller_manager_credentials', 'kube-controller-manager', 'ROSAKubeControllerPolicy'),
   system('capa_controller_manager_credentials', 'capa-controller-manager', 'ROSANodePoolManagementPolicy'),
   system('control_plane_operator_credentials', 'control-plane-operator', 'ROSAControlPlaneOperatorPolicy'),
   system('kms_provider_credentials', 'kms-provider', 'ROSAKMSProviderPolicy'),
 ];
+
+const classicOnly: Operator[] = [
+  {
+    key: 'machine_api_aws_cloud_credentials',
+    namespace: 'openshift-machine-api',
+    name: 'aws-cloud-credentials',
+    serviceAccounts: ['machine-api-controllers'],
+  },
+  {
+    key: 'cloud_credential_operator_cloud_credential_operator_iam_ro_creds',
+    namespace: 'openshift-cloud-credential-operator',
+    name: 'cloud-credential-operator-iam-ro-creds',
+    serviceAccounts: ['cloud-credential-operator'],
+  },
+];
+
+const govCloudOnly: Operator = {
+  key: 'aws_vpce_operator_avo_aws_creds',
+  namespace: 'openshift-aws-vpce-operator',
+  name: 'avo-aws-creds',
+  serviceAccounts: ['aws-vpce-operator'],
+};
+
+export function operatorsOf(hosted: boolean, govCloud: boolean): Operator[] {
+  return [...shared, ...(hosted ? hostedOnly : classicOnly), ...(!hosted && govCloud ? [govCloudOnly] : [])];
+}
 
 export const ACCOUNT_POLICIES = {
   installer: 'ROSAInstallerPolicy',
@@ -130,6 +161,15 @@ const managed = (id: string, type: string, name: string): object => ({
   details: '',
   arn: `arn:aws:iam::aws:policy/service-role/${name}`,
 });
+
+/** As wide as the widest real ones, so that a test can show what shuts a role out. The `Sid` tells whose it is. */
+export const sidOf = (key: string): string => key.replaceAll('_', '');
+const classicPolicy = (key: string): string =>
+  document({
+    Sid: sidOf(key),
+    Action: ['ec2:Describe*', 's3:*', 'kms:Decrypt', 'iam:GetUser'],
+    Resource: ['*', 'arn:aws:iam::*:user/${aws:username}'],
+  });
 
 export const policies: object[] = [
   text('sts_installer_trust_policy', 'AccountRole', trusts(INSTALLER)),
@@ -165,5 +205,12 @@ export const policies: object[] = [
   ...Object.entries(ACCOUNT_POLICIES).map(([type, name]) =>
     managed(`sts_hcp_${type}_permission_policy`, 'AccountRole', name),
   ),
-  ...operators.map(({ key, policy }) => managed(`openshift_hcp_${key}_policy`, 'OperatorRole', policy)),
+  ...operatorsOf(true, false).map(({ key, policy = '' }) =>
+    managed(`openshift_hcp_${key}_policy`, 'OperatorRole', policy),
+  ),
+  text('sts_instance_controlplane_trust_policy', 'AccountRole', trusts({ Service: ['ec2.amazonaws.com'] })),
+  ...[...Object.keys(ACCOUNT_POLICIES), 'instance_controlplane'].map((type) =>
+    text(`sts_${type}_permission_policy`, 'AccountRole', classicPolicy(type)),
+  ),
+  ...operatorsOf(false, true).map(({ key }) => text(`openshift_${key}_policy`, 'OperatorRole', classicPolicy(key))),
 ];

@@ -1,10 +1,11 @@
 import ipaddr from 'ipaddr.js';
 import { ACCOUNT } from '../descriptor.js';
-import { operators, regions, type Version, versions } from './catalog.js';
+import { operatorsOf, regions, type Version, versions } from './catalog.js';
+import { isHosted } from './model.js';
 import type { ClusterRequest } from './requests.js';
 import { refuseUnless } from './wire.js';
 
-const RESERVED = ['100.64.0.0/16', '100.88.0.0/16', '169.254.0.0/17', '172.20.0.1/32'];
+const RESERVED = ['100.64.0.0/16', '100.88.0.0/16', '169.254.0.0/17'];
 
 const bits = (cidr: string): number => ipaddr.parseCIDR(cidr)[1];
 
@@ -25,7 +26,7 @@ export function checkBilling(account: string): void {
 /** The rules that need nothing but the request. Returns its version. */
 export function checkCluster(request: ClusterRequest): Version {
   const { aws, region, version: asked } = request;
-  const version = versionById(asked.id);
+  const [version, hosted] = [versionById(asked.id), isHosted(request)];
   refuseUnless(
     !(request.channel && asked.channel_group),
     "Only one of 'channel' and 'version.channel_group' may be set",
@@ -35,11 +36,15 @@ export function checkCluster(request: ClusterRequest): Version {
     `Version '${asked.id}' is not in channel group '${asked.channel_group}'`,
   );
   const offered = regions.find(({ id }) => id === region.id);
-  refuseUnless(offered?.supports_hypershift, `Region '${region.id}' does not support hosted control planes`);
+  refuseUnless(offered && (offered.supports_hypershift || !hosted), `Region '${region.id}' is not supported`);
 
   if (offered.govcloud)
     refuseUnless(request.fips && aws.private_link, 'GovCloud clusters must be FIPS and PrivateLink');
-  else refuseUnless(aws.billing_account_id, 'A billing account is required for hosted control planes');
+  else
+    refuseUnless(
+      !!aws.billing_account_id === hosted,
+      'A billing account is for hosted control planes, and required there',
+    );
   if (aws.billing_account_id) checkBilling(aws.billing_account_id);
   const partition = offered.govcloud ? 'aws-us-gov' : 'aws';
   for (const [arn] of JSON.stringify(request).matchAll(/arn:aws[^"]*/g))
@@ -50,7 +55,7 @@ export function checkCluster(request: ClusterRequest): Version {
     "A private API and 'aws.private_link' go together",
   );
   refuseUnless(
-    !!request.etcd_encryption === !!aws.etcd_encryption,
+    (hosted && !!request.etcd_encryption) === !!aws.etcd_encryption,
     "'etcd_encryption' and 'aws.etcd_encryption.kms_key_arn' go together",
   );
   refuseUnless(!request.fips || request.etcd_encryption, 'FIPS requires etcd encryption');
@@ -71,6 +76,7 @@ export function checkCluster(request: ClusterRequest): Version {
     ...sts.operator_iam_roles.map((role) => role.role_arn),
   ];
   refuseUnless(new Set(roles).size === roles.length, 'Role ARNs must be distinct');
+  const operators = operatorsOf(hosted, offered.govcloud);
   const spell = (list: { namespace: string; name: string }[]): string =>
     list
       .map(({ namespace, name }) => `${namespace}/${name}`)
@@ -80,18 +86,55 @@ export function checkCluster(request: ClusterRequest): Version {
     spell(sts.operator_iam_roles) === spell(operators),
     `Exactly these operator roles are required: ${spell(operators)}`,
   );
+  checkKind(request);
   checkNetwork(request);
   checkNodes(request);
   return version;
 }
 
-function checkNetwork({ network: { machine_cidr, pod_cidr, service_cidr, host_prefix } }: ClusterRequest): void {
+function checkKind(request: ClusterRequest): void {
+  const { aws, nodes, properties } = request;
+  const zones = nodes.availability_zones.length;
+  if (isHosted(request)) {
+    refuseUnless(request.multi_az, "A hosted control plane is always 'multi_az'");
+    refuseUnless(
+      !aws.sts.instance_iam_roles.master_role_arn &&
+        !aws.additional_infra_security_group_ids &&
+        !aws.additional_control_plane_security_group_ids &&
+        !request.disable_user_workload_monitoring,
+      'The request has a field that is only for Classic',
+    );
+    refuseUnless(!properties.zero_egress || aws.private_link, 'A zero-egress cluster must be private');
+    const shared = [
+      request.dns,
+      aws.private_hosted_zone_id,
+      aws.private_hosted_zone_role_arn,
+      aws.vpc_endpoint_role_arn,
+      aws.hcp_internal_communication_hosted_zone_id,
+    ];
+    refuseUnless(
+      shared.every(Boolean) || !shared.some(Boolean),
+      'A shared VPC needs a base domain, both zones and both roles',
+    );
+    return;
+  }
+  refuseUnless(aws.sts.instance_iam_roles.master_role_arn, 'A control plane role is required');
+  refuseUnless(zones === (request.multi_az ? 3 : 1), 'A Classic cluster has 1 zone, or 3 with multi_az');
+  refuseUnless((nodes.compute_root_volume?.aws.size ?? 300) >= 128, 'The root disk is too small');
+  refuseUnless(
+    !properties.zero_egress && !request.external_auth_config && !aws.vpc_endpoint_role_arn,
+    'The request has a field that is only for hosted control planes',
+  );
+}
+
+function checkNetwork(request: ClusterRequest): void {
+  const { machine_cidr, pod_cidr, service_cidr, host_prefix } = request.network;
   refuseUnless(bits(machine_cidr) >= 16 && bits(machine_cidr) <= 24, 'The machine CIDR must be from /16 to /24');
   refuseUnless(bits(service_cidr) <= 24, 'The service CIDR is too small');
   refuseUnless(bits(pod_cidr) <= 21 && host_prefix - bits(pod_cidr) >= 5, 'The pod CIDR is too small');
   const ranges = [machine_cidr, pod_cidr, service_cidr];
   for (const [i, a] of ranges.entries()) {
-    for (const b of [...ranges.slice(i + 1), ...RESERVED])
+    for (const b of [...ranges.slice(i + 1), ...RESERVED, ...(isHosted(request) ? ['172.20.0.1/32'] : [])])
       refuseUnless(!within(a, b) && !within(b, a), `CIDR '${a}' overlaps '${b}'`);
   }
 }

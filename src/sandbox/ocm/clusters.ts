@@ -1,50 +1,24 @@
 import { randomUUID } from 'node:crypto';
 import { Hono } from 'hono';
-import { checkIdentity, checkKeys, checkSubnets } from './account-checks.js';
+import { checkKeys, checkSubnets } from './account-checks.js';
 import { versions } from './catalog.js';
 import { checkBilling, checkCluster } from './cluster-rules.js';
 import { addProvider } from './identity.js';
-import { install, uninstall } from './lifecycle.js';
+import { appsDomainOf, install, startKarpenter, uninstall } from './lifecycle.js';
 import { clusterOf, readyClusterOf, visible } from './lookup.js';
-import type { Cluster, Ocm, Pool } from './model.js';
+import { type Cluster, isHosted, type Ocm } from './model.js';
+import { firstPools } from './pools.js';
 import { clusterCreate, clusterPatch, deleteProtection, ingressPatch } from './requests.js';
+import { checkIdentity, checkRole, trustsServiceAccounts } from './role-checks.js';
 import { clusterView, hrefOf } from './views.js';
 import { body, type Env, found, newId, page, query, refuseUnless } from './wire.js';
-
-/** One for each private subnet, in no order that a client may rely on. */
-function firstPools({ request: { nodes, aws }, privateSubnets, version }: Omit<Cluster, 'pools'>): Map<string, Pool> {
-  const share = (total: number): number => total / privateSubnets.size;
-  const range = nodes.autoscale_compute;
-  const pools = [...privateSubnets].toReversed().map(
-    ([subnet, zone], i): Pool => ({
-      version,
-      zone,
-      nodes: 0,
-      deleted: false,
-      request: {
-        id: privateSubnets.size === 1 ? 'workers' : `workers-${i}`,
-        subnet,
-        ...(range
-          ? { autoscaling: { min_replica: share(range.min_replicas), max_replica: share(range.max_replicas) } }
-          : { replicas: share(nodes.compute ?? 0) }),
-        aws_node_pool: {
-          instance_type: nodes.compute_machine_type?.id ?? 'm5.xlarge',
-          root_volume: nodes.compute_root_volume?.aws ?? { size: 300 },
-          ec2_metadata_http_tokens: aws.ec2_metadata_http_tokens ?? 'optional',
-          additional_security_group_ids: aws.additional_compute_security_group_ids,
-        },
-      },
-    }),
-  );
-  return new Map(pools.map((pool) => [pool.request.id, pool]));
-}
 
 export function clusterRoutes(ocm: Ocm): Hono<Env> {
   const ingressView = (cluster: Cluster): object => ({
     kind: 'Ingress',
     href: `${hrefOf(cluster)}/ingresses/${cluster.ingress.id}`,
     default: true,
-    dns_name: `apps.rosa.${cluster.domain}`,
+    dns_name: appsDomainOf(cluster),
     ...cluster.ingress,
   });
 
@@ -65,6 +39,10 @@ export function clusterRoutes(ocm: Ocm): Hono<Env> {
         !visible(c, ocm.clusters).some((other) => other.request.name === request.name),
         `A cluster named '${request.name}' already exists`,
       );
+      refuseUnless(
+        !request.dns || ocm.domains.get(request.dns.base_domain) === organization,
+        'The base domain is not reserved',
+      );
       if (dryRun === 'true') return c.body(null, 204);
 
       const base: Omit<Cluster, 'pools'> = {
@@ -76,17 +54,21 @@ export function clusterRoutes(ocm: Ocm): Hono<Env> {
         version,
         oidc,
         created: new Date().toISOString(),
-        domain: `${request.domain_prefix ?? (request.name.length <= 15 ? request.name : `c${newId(14)}`)}.${newId(4)}.p3.sandbox.test`,
+        domain: `${request.domain_prefix ?? (request.name.length <= 15 ? request.name : `c${newId(14)}`)}.${request.dns?.base_domain ?? `${newId(4)}.p3.sandbox.test`}`,
         state: 'validating',
         protected: false,
-        // Outside GovCloud the ingress is public unless the request says otherwise, which is the reading to be safe from.
+        // Outside GovCloud a hosted cluster's ingress is public unless the request says otherwise, which is the reading to be safe from.
         ingress: {
           id: newId(4),
           listening:
             request.ingresses?.items[0]?.listening ??
-            (request.region.id.startsWith('us-gov-') ? 'internal' : 'external'),
+            (request.region.id.startsWith('us-gov-') || !isHosted(request)
+              ? (request.api?.listening ?? 'external')
+              : 'external'),
         },
         providers: new Map(),
+        mirrors: new Map(),
+        breakGlass: new Map(),
         groups: {
           'cluster-admins': new Set(request.htpasswd?.users.items.map((user) => user.username)),
           'dedicated-admins': new Set(),
@@ -94,7 +76,12 @@ export function clusterRoutes(ocm: Ocm): Hono<Env> {
         queue: Promise.resolve(),
       };
       const cluster = { ...base, pools: firstPools(base) };
-      if (request.htpasswd) await addProvider(ocm, cluster, 'cluster-admin', request.htpasswd.users.items);
+      if (request.htpasswd)
+        await addProvider(ocm, cluster, {
+          type: 'HTPasswdIdentityProvider',
+          name: 'cluster-admin',
+          htpasswd: request.htpasswd,
+        });
       ocm.clusters.set(cluster.id, cluster);
       install(ocm, cluster);
       return c.json(clusterView(cluster), 201);
@@ -102,7 +89,22 @@ export function clusterRoutes(ocm: Ocm): Hono<Env> {
     .get('/:cluster', (c) => c.json(clusterView(clusterOf(ocm, c))))
     .patch('/:cluster', async (c) => {
       const cluster = readyClusterOf(ocm, c);
-      const { api, version, aws } = await body(c, clusterPatch);
+      const {
+        kind: _,
+        version,
+        aws: { auto_node: karpenter, ...aws } = {},
+        auto_node,
+        ...plain
+      } = await body(c, clusterPatch);
+      const hosted = isHosted(cluster.request);
+      refuseUnless(
+        plain.disable_user_workload_monitoring === undefined || !hosted,
+        'Workload monitoring can be turned off only on Classic',
+      );
+      refuseUnless(
+        !auto_node === !karpenter && (!auto_node || hosted),
+        'AutoNode needs a hosted cluster, a mode and a role',
+      );
       const moved = versions.find(
         ({ raw_id, channel_group }) => raw_id === cluster.version.raw_id && channel_group === version?.channel_group,
       );
@@ -110,9 +112,21 @@ export function clusterRoutes(ocm: Ocm): Hono<Env> {
         !version || moved,
         `Version '${cluster.version.raw_id}' is not in channel group '${version?.channel_group}'`,
       );
-      if (aws) checkBilling(aws.billing_account_id);
+      if (aws.billing_account_id) checkBilling(aws.billing_account_id);
+      if (karpenter) {
+        const trusted = trustsServiceAccounts(
+          `arn:aws:iam::${cluster.request.aws.account_id}:oidc-provider/${cluster.oidc.issuer}`,
+          'kube-system',
+          ['karpenter'],
+        );
+        await checkRole(ocm.aws(cluster.request.region.id), karpenter.role_arn, trusted, {
+          managed: 'ROSAKarpenterControllerPolicy',
+        });
+        if (!cluster.autoNodeRole) startKarpenter(ocm, cluster);
+        cluster.autoNodeRole = karpenter.role_arn;
+      }
       cluster.version = moved ?? cluster.version;
-      Object.assign(cluster.request, api && { api });
+      Object.assign(cluster.request, plain, { proxy: { ...cluster.request.proxy, ...plain.proxy } });
       Object.assign(cluster.request.aws, aws);
       return c.json(clusterView(cluster));
     })

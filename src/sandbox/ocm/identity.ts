@@ -2,12 +2,18 @@ import { hash } from 'bcryptjs';
 import { type Context, Hono } from 'hono';
 import type * as z from 'zod';
 import { clusterOf, readyClusterOf } from './lookup.js';
-import type { Cluster, Ocm, User } from './model.js';
-import { groupUser, htpasswdUser, identityProviderCreate, passwordPatch } from './requests.js';
-import { hrefOf } from './views.js';
+import type { Cluster, Ocm, Provider, User } from './model.js';
+import {
+  groupUser,
+  htpasswdUser,
+  identityProviderCreate,
+  PROVIDER_FIELDS,
+  type ProviderRequest,
+  passwordPatch,
+} from './requests.js';
+import { hrefOf, withoutSecrets } from './views.js';
 import { ApiError, body, type Env, found, link, newId, page, refuseUnless } from './wire.js';
 
-type Provider = NonNullable<ReturnType<Cluster['providers']['get']>>;
 type UserRequest = z.output<typeof htpasswdUser>;
 
 async function newUser(
@@ -24,30 +30,37 @@ async function newUser(
   };
 }
 
-export async function addProvider(
-  ocm: Ocm,
-  cluster: Cluster,
-  name: string,
-  requests: UserRequest[],
-): Promise<Provider> {
-  if ([...cluster.providers.values()].some((provider) => provider.name === name))
+export async function addProvider(ocm: Ocm, cluster: Cluster, request: ProviderRequest): Promise<Provider> {
+  const { name, type, github } = request;
+  refuseUnless(
+    !cluster.request.external_auth_config?.enabled,
+    'A cluster with external authentication takes no identity provider',
+  );
+  refuseUnless(
+    Object.values(PROVIDER_FIELDS).every((field) => !!request[field] === (field === PROVIDER_FIELDS[type])),
+    `Type '${type}' takes '${PROVIDER_FIELDS[type]}' and no other`,
+  );
+  refuseUnless(
+    !github || !github.organizations !== !github.teams,
+    "Exactly one of 'organizations' and 'teams' is required",
+  );
+  if ([...cluster.providers.values()].some((provider) => provider.request.name === name))
     throw new ApiError(409, `Identity provider '${name}' already exists`);
-  const users = await Promise.all(requests.map((request) => newUser(ocm, request)));
-  const provider = { id: newId(), name, users: new Map(users.map((user) => [user.id, user])) };
+  const users = await Promise.all((request.htpasswd?.users.items ?? []).map((user) => newUser(ocm, user)));
+  const provider = { id: newId(), request, users: new Map(users.map((user) => [user.id, user])) };
   cluster.providers.set(provider.id, provider);
   return provider;
 }
 
-function providerView(cluster: Cluster, { id, name }: Provider): object {
+function providerView(cluster: Cluster, { id, request }: Provider): object {
   const href = `${hrefOf(cluster)}/identity_providers/${id}`;
   return {
+    mapping_method: 'claim',
+    ...withoutSecrets(request),
     kind: 'IdentityProvider',
     id,
     href,
-    name,
-    type: 'HTPasswdIdentityProvider',
-    mapping_method: 'claim',
-    htpasswd: { users: link('HTPasswdUserList', `${href}/htpasswd_users`) },
+    htpasswd: request.htpasswd && { users: link('HTPasswdUserList', `${href}/htpasswd_users`) },
   };
 }
 
@@ -77,8 +90,7 @@ export function identityRoutes(ocm: Ocm): Hono<Env> {
     })
     .post('/identity_providers', async (c) => {
       const cluster = readyClusterOf(ocm, c);
-      const { name, htpasswd } = await body(c, identityProviderCreate);
-      return c.json(providerView(cluster, await addProvider(ocm, cluster, name, htpasswd.users.items)), 201);
+      return c.json(providerView(cluster, await addProvider(ocm, cluster, await body(c, identityProviderCreate))), 201);
     })
     .delete('/identity_providers/:provider', (c) => {
       readyClusterOf(ocm, c).providers.delete(providerOf(c).id);

@@ -1,9 +1,10 @@
 import { randomBytes } from 'node:crypto';
 import { type Context, Hono } from 'hono';
-import { operators, policies, regions, versions } from './catalog.js';
+import { operatorsOf, policies, regions, versions } from './catalog.js';
 import { visible } from './lookup.js';
 import type { Ocm, OidcConfig } from './model.js';
-import { oidcConfigCreate, thumbprintInquiry } from './requests.js';
+import { dnsDomain, oidcConfigCreate, thumbprintInquiry } from './requests.js';
+import { checkIssuer } from './role-checks.js';
 import { oidcView } from './views.js';
 import { body, type Env, found, newId, page, refuseUnless } from './wire.js';
 
@@ -28,7 +29,10 @@ export function inquiryRoutes(ocm: Ocm): Hono<Env> {
     )
     .get('/aws_inquiries/sts_policies', (c) => page(c, 'STSPoliciesList', policies))
     .get('/aws_inquiries/sts_credential_requests', (c) => {
-      refuseUnless(c.req.query('is_hypershift') === 'true', 'The simulator has only hosted control planes');
+      const operators = operatorsOf(
+        c.req.query('is_hypershift') === 'true',
+        ocm.conditions.region.startsWith('us-gov-'),
+      );
       const requests = operators.map(({ key, namespace, name, serviceAccounts, minVersion = '' }) => ({
         kind: 'STSOperator',
         name: key,
@@ -40,17 +44,35 @@ export function inquiryRoutes(ocm: Ocm): Hono<Env> {
       const { id, thumbprint } = configOf(c, (await body(c, thumbprintInquiry)).oidc_config_id);
       return c.json({ kind: 'OidcThumbprint', oidc_config_id: id, thumbprint });
     })
+    .post('/dns_domains', async (c) => {
+      await body(c, dnsDomain);
+      const id = `${newId(4)}.p3.sandbox.test`;
+      ocm.domains.set(id, c.var.organization);
+      return c.json({ kind: 'DNSDomain', id, user_defined: true }, 201);
+    })
+    .get('/dns_domains/:id', (c) =>
+      c.json(
+        found(
+          ocm.domains.get(c.req.param('id')) === c.var.organization
+            ? { kind: 'DNSDomain', id: c.req.param('id'), user_defined: true }
+            : undefined,
+          'Domain',
+        ),
+      ),
+    )
     .get('/oidc_configs', (c) => page(c, 'OidcConfigList', visible(c, ocm.oidcConfigs).map(oidcView)))
     .post('/oidc_configs', async (c) => {
-      await body(c, oidcConfigCreate);
+      const { managed, issuer_url = '', secret_arn = '', installer_role_arn = '' } = await body(c, oidcConfigCreate);
+      refuseUnless(
+        [issuer_url, secret_arn, installer_role_arn].every((value) => !value === managed),
+        'An unmanaged configuration, and no other, has an issuer, a secret and a role',
+      );
+      if (!managed) await checkIssuer(ocm.aws, issuer_url, secret_arn, installer_role_arn);
       const id = newId();
-      const config = {
-        id,
-        organization: c.var.organization,
-        issuer: `oidc.sandbox.test/${id}`,
-        thumbprint: randomBytes(20).toString('hex'),
-        created: new Date().toISOString(),
-      };
+      const own = managed
+        ? { issuer: `oidc.sandbox.test/${id}`, thumbprint: randomBytes(20).toString('hex') }
+        : { issuer: issuer_url.slice(8), secretArn: secret_arn };
+      const config = { id, organization: c.var.organization, created: new Date().toISOString(), ...own };
       ocm.oidcConfigs.set(id, config);
       return c.json(oidcView(config), 201);
     })

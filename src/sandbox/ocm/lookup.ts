@@ -10,7 +10,7 @@ export function visible<T extends Cluster | OidcConfig>(c: Context<Env>, all: Ma
 export function clusterOf(ocm: Ocm, c: Context<Env>): Cluster {
   const id = c.req.param('cluster');
   return found(
-    visible(c, ocm.clusters).find((cluster) => cluster.id === id),
+    visible(c, ocm.clusters).find((cluster) => cluster.id === id && !ocm.conditions.settings.hideClusters),
     `Cluster '${id}'`,
   );
 }

@@ -1,14 +1,16 @@
 import type { ApiServer } from '../openshift/api-server.js';
 import type { World } from '../world.js';
 import type { Version } from './catalog.js';
-import type { ClusterRequest, NodePoolRequest } from './requests.js';
+import type { ClusterRequest, MachinePoolRequest, NodePoolRequest, ProviderRequest } from './requests.js';
 import type { Organization } from './wire.js';
 
 export interface OidcConfig {
   id: string;
   organization: Organization;
   issuer: string;
-  thumbprint: string;
+  /** An unmanaged one has none. */
+  thumbprint?: string;
+  secretArn?: string;
   created: string;
 }
 
@@ -20,12 +22,31 @@ export interface User {
   validFrom: number;
 }
 
+export type PoolRequest = NodePoolRequest | MachinePoolRequest;
+
 export interface Pool {
-  request: NodePoolRequest;
+  request: PoolRequest;
   version: Version;
-  zone: string;
+  zones: string[];
+  instanceType: string;
+  groups: string[] | undefined;
   nodes: number;
   deleted: boolean;
+}
+
+export function rangeOf({ autoscaling, replicas = 0 }: PoolRequest): { min: number; max: number } {
+  if (!autoscaling) return { min: replicas, max: replicas };
+  return 'min_replica' in autoscaling
+    ? { min: autoscaling.min_replica, max: autoscaling.max_replica }
+    : { min: autoscaling.min_replicas, max: autoscaling.max_replicas };
+}
+
+export const isHosted = (request: ClusterRequest): boolean => !!request.hypershift?.enabled;
+
+export interface Provider {
+  id: string;
+  request: ProviderRequest;
+  users: Map<string, User>;
 }
 
 export interface Placement {
@@ -47,7 +68,14 @@ export interface Cluster extends Placement {
   error?: { code: string; message: string };
   protected: boolean;
   ingress: { id: string; listening: string };
-  providers: Map<string, { id: string; name: string; users: Map<string, User> }>;
+  providers: Map<string, Provider>;
+  mirrors: Map<string, { source: string }>;
+  breakGlass: Map<string, object>;
+  autoscaler?: object;
+  externalAuth?: { id: string };
+  autoNodeRole?: string;
+  /** What it has made in the account, and removes again. */
+  endpointId?: string;
   groups: Record<string, Set<string>>;
   pools: Map<string, Pool>;
   api?: ApiServer;
@@ -57,5 +85,7 @@ export interface Cluster extends Placement {
 
 export interface Ocm extends World {
   clusters: Map<string, Cluster>;
+  /** The organization that has reserved each. */
+  domains: Map<string, Organization>;
   oidcConfigs: Map<string, OidcConfig>;
 }

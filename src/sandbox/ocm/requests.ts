@@ -41,9 +41,11 @@ export const clusterCreate = object({
   domain_prefix: dnsLabel(15).optional(),
   product: object({ id: z.literal('rosa') }),
   flavour: byId.optional(),
-  hypershift: z.strictObject({ enabled: z.literal(true) }),
+  hypershift: z.strictObject({ enabled: z.boolean() }).optional(),
+  dns: z.strictObject({ base_domain: z.string() }).optional(),
+  disable_user_workload_monitoring: z.boolean().optional(),
   region: byId,
-  multi_az: z.literal(true),
+  multi_az: z.boolean(),
   version: object({ id: z.string(), channel_group: z.string().optional() }),
   channel: z
     .string()
@@ -83,6 +85,13 @@ export const clusterCreate = object({
     private_link: z.boolean().optional(),
     subnet_ids: z.array(z.string()).min(1),
     additional_compute_security_group_ids: z.array(z.string()).max(10).optional(),
+    additional_infra_security_group_ids: z.array(z.string()).max(5).optional(),
+    additional_control_plane_security_group_ids: z.array(z.string()).max(5).optional(),
+    additional_allowed_principals: z.array(roleArn).optional(),
+    private_hosted_zone_id: z.string().optional(),
+    private_hosted_zone_role_arn: roleArn.optional(),
+    hcp_internal_communication_hosted_zone_id: z.string().optional(),
+    vpc_endpoint_role_arn: roleArn.optional(),
     audit_log: z.strictObject({ role_arn: z.string() }).optional(),
     ec2_metadata_http_tokens: imds.optional(),
     kms_key_arn: keyArn.optional(),
@@ -90,9 +99,10 @@ export const clusterCreate = object({
     tags: tags.optional(),
     sts: z.strictObject({
       auto_mode: z.literal(false).optional(),
+      external_id: z.string().min(2).optional(),
       role_arn: roleArn,
       support_role_arn: roleArn,
-      instance_iam_roles: z.strictObject({ worker_role_arn: roleArn }),
+      instance_iam_roles: z.strictObject({ worker_role_arn: roleArn, master_role_arn: roleArn.optional() }),
       oidc_config: z.strictObject({ id: z.string() }),
       operator_iam_roles: z.array(z.strictObject({ name: z.string(), namespace: z.string(), role_arn: roleArn })),
     }),
@@ -102,7 +112,28 @@ export const clusterCreate = object({
 export const clusterPatch = object({
   api: z.strictObject({ listening }).optional(),
   version: object({ channel_group: z.string() }).optional(),
-  aws: z.strictObject({ billing_account_id: accountId }).optional(),
+  aws: z
+    .strictObject({
+      billing_account_id: accountId.optional(),
+      auto_node: z.strictObject({ role_arn: roleArn }).optional(),
+    })
+    .optional(),
+  auto_node: z.strictObject({ mode: z.literal('enabled') }).optional(),
+  disable_user_workload_monitoring: z.boolean().optional(),
+  proxy: z
+    .strictObject({
+      http_proxy: z
+        .string()
+        .regex(/^(http:|$)/)
+        .optional(),
+      https_proxy: z.string().optional(),
+      no_proxy: z.string().optional(),
+    })
+    .optional(),
+  additional_trust_bundle: z
+    .string()
+    .regex(/^(-----BEGIN CERTIFICATE-----|$)/)
+    .optional(),
 });
 
 const mutablePool = {
@@ -140,18 +171,148 @@ export const nodePoolCreate = object({
 });
 
 export const nodePoolPatch = object({ ...mutablePool, id: z.string().optional() });
+const mutableMachinePool = {
+  replicas: mutablePool.replicas,
+  labels: mutablePool.labels,
+  taints: mutablePool.taints,
+  autoscaling: object({ min_replicas: count, max_replicas: z.int().min(1) }).optional(),
+};
+
+export const machinePoolCreate = object({
+  ...mutableMachinePool,
+  id: dnsLabel(30),
+  instance_type: z.string(),
+  availability_zones: z.array(z.string()).length(1).optional(),
+  root_volume: z.strictObject({ aws: z.strictObject({ size: z.int().min(128).max(16384) }) }).optional(),
+  aws: object({
+    additional_security_group_ids: z.array(z.string()).max(5).optional(),
+    tags: tags.optional(),
+    spot_market_options: object({ max_price: z.number().positive().optional() }).optional(),
+  }).optional(),
+});
+
+export const machinePoolPatch = object({ ...mutableMachinePool, id: z.string().optional() });
+
+const duration = z.string().regex(/^(\d+[hms])*$/);
+const range = z.strictObject({ min: count, max: count });
+const hostedScaling = {
+  max_node_provision_time: duration,
+  max_pod_grace_period: count,
+  pod_priority_threshold: z.int(),
+};
+
+export const autoscalerHosted = object({
+  ...hostedScaling,
+  resource_limits: z.strictObject({ max_nodes_total: count.max(500) }),
+}).partial();
+export const autoscalerClassic = object({
+  ...hostedScaling,
+  balance_similar_node_groups: z.boolean(),
+  balancing_ignored_labels: z.array(z.string()),
+  ignore_daemonsets_utilization: z.boolean(),
+  log_verbosity: count,
+  skip_nodes_with_local_storage: z.boolean(),
+  resource_limits: z
+    .strictObject({ max_nodes_total: count, gpus: z.array(z.never()), cores: range, memory: range })
+    .partial(),
+  scale_down: z
+    .strictObject({
+      enabled: z.boolean(),
+      unneeded_time: duration,
+      delay_after_add: duration,
+      delay_after_delete: duration,
+      delay_after_failure: duration,
+      utilization_threshold: z.string().regex(/^(0(\.\d+)?|1(\.0+)?)$/),
+    })
+    .partial(),
+}).partial();
+
+const words = z.array(z.string().min(1));
+const https = z.string().startsWith('https://');
+const pem = z.string().startsWith('-----BEGIN CERTIFICATE-----').optional();
+const claim = z.strictObject({ claim: z.string() });
+
+export const imageMirrorPatch = object({ mirrors: words.min(1) });
+export const imageMirror = object({ type: z.literal('digest'), source: z.string(), mirrors: words.min(1) });
+export const breakGlass = object({
+  username: z.string().regex(/^[a-zA-Z0-9.-]{1,35}$/),
+  expiration_timestamp: z.iso.datetime(),
+});
+export const externalAuth = object({
+  id: dnsLabel(15),
+  issuer: z.strictObject({ url: https, audiences: words.min(1), ca: pem }),
+  claim: z.strictObject({ mappings: z.strictObject({ username: claim, groups: claim.optional() }) }),
+  clients: z
+    .array(
+      z.strictObject({
+        id: z.string(),
+        secret: z.string().optional(),
+        component: z.strictObject({ name: z.string(), namespace: z.string() }),
+      }),
+    )
+    .optional(),
+});
+export const dnsDomain = object({ cluster_arch: z.enum(['classic', 'hcp']).optional() });
+
+const client = { client_id: z.string().min(1), client_secret: z.string().min(1), ca: pem };
+const attributes = { preferred_username: words.optional(), name: words.optional(), email: words.optional() };
+
+/** The field that goes with each type of identity provider. */
+export const PROVIDER_FIELDS = {
+  HTPasswdIdentityProvider: 'htpasswd',
+  OpenIDIdentityProvider: 'open_id',
+  LDAPIdentityProvider: 'ldap',
+  GithubIdentityProvider: 'github',
+  GitlabIdentityProvider: 'gitlab',
+} as const;
+
+export const identityProviderCreate = object({
+  type: z.enum(Object.keys(PROVIDER_FIELDS) as [keyof typeof PROVIDER_FIELDS]),
+  name: z.string().regex(/^[0-9a-z]+([-_][0-9a-z]+)*$/i),
+  mapping_method: z.enum(['add', 'claim', 'generate', 'lookup']).optional(),
+  htpasswd: htpasswd.optional(),
+  open_id: z
+    .strictObject({
+      ...client,
+      issuer: https,
+      extra_scopes: words.optional(),
+      claims: z.strictObject({ ...attributes, groups: words.optional() }),
+    })
+    .optional(),
+  ldap: z
+    .strictObject({
+      url: z.string().regex(/^ldaps?:/),
+      ca: pem,
+      bind_dn: z.string().optional(),
+      bind_password: z.string().optional(),
+      attributes: z.strictObject({ ...attributes, id: words.min(1) }),
+    })
+    .optional(),
+  github: z
+    .strictObject({
+      ...client,
+      hostname: z.string().optional(),
+      organizations: words.optional(),
+      teams: words.optional(),
+    })
+    .optional(),
+  gitlab: z.strictObject({ ...client, url: https }).optional(),
+});
+
 export const ingressPatch = object({ listening });
 export const deleteProtection = z.strictObject({ enabled: z.boolean() });
-export const oidcConfigCreate = z.strictObject({ managed: z.literal(true) });
-export const thumbprintInquiry = z.strictObject({ oidc_config_id: z.string() });
-export const identityProviderCreate = object({
-  type: z.literal('HTPasswdIdentityProvider'),
-  name: z.string().regex(/^[0-9a-z]+([-_][0-9a-z]+)*$/i),
-  htpasswd,
+export const oidcConfigCreate = z.strictObject({
+  managed: z.boolean(),
+  issuer_url: https.optional(),
+  secret_arn: z.string().optional(),
+  installer_role_arn: roleArn.optional(),
 });
+export const thumbprintInquiry = z.strictObject({ oidc_config_id: z.string() });
 export const passwordPatch = z.strictObject({ password });
 export const groupUser = byId;
 export const label = object({ key: z.string(), value: z.string() });
 
 export type ClusterRequest = z.output<typeof clusterCreate>;
 export type NodePoolRequest = z.output<typeof nodePoolCreate>;
+export type MachinePoolRequest = z.output<typeof machinePoolCreate>;
+export type ProviderRequest = z.output<typeof identityProviderCreate>;

@@ -8,6 +8,8 @@ import type { World } from '../world.js';
 
 export interface ApiServer {
   port: number;
+  /** Lets the front pass on the identity of a client certificate. */
+  token: string;
   /** A call as the cluster's own controllers make it. Throws unless the answer is a success. */
   call: <T = unknown>(method: 'GET' | 'POST' | 'PATCH' | 'DELETE', path: string, body?: unknown) => Promise<T>;
   stop: () => Promise<void>;
@@ -106,6 +108,7 @@ export async function startApiServer(
 
   return {
     port,
+    token,
     call,
     stop: async () => {
       await Promise.all([stopApi(), stopEtcd(), dispatcher.destroy()]);

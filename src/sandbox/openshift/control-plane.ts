@@ -1,18 +1,23 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { createServer, request } from 'node:https';
 import { pipeline } from 'node:stream';
+import type { PeerCertificate, TLSSocket } from 'node:tls';
 import { getRequestListener } from '@hono/node-server';
 import { listenOnLoopback } from '../../support/listen.js';
 import type { Host } from '../network.js';
 import { serveOnLoopback } from '../serve.js';
 import type { World } from '../world.js';
 import { type ApiServer, startApiServer } from './api-server.js';
+import { serveKind } from './kinds.js';
+import { MACHINE_NAMESPACE } from './nodes.js';
 import { createOAuth, type Directory } from './oauth.js';
 
 export interface ControlPlaneOptions extends Omit<Host, 'port'> {
   id: string;
   apiUrl: string;
-  oauthUrl: string;
+  hosted: boolean;
+  /** None with external authentication. */
+  oauthUrl: string | undefined;
   directory: Directory;
 }
 
@@ -25,36 +30,37 @@ const ADMINS = {
   subjects: [{ apiGroup: 'rbac.authorization.k8s.io', kind: 'Group', name: 'cluster-admins' }],
 };
 
-const CSI_DRIVER_KIND = {
-  metadata: { name: 'clustercsidrivers.operator.openshift.io' },
-  spec: {
-    group: 'operator.openshift.io',
-    scope: 'Cluster',
-    names: { plural: 'clustercsidrivers', kind: 'ClusterCSIDriver' },
-    versions: [
-      {
-        name: 'v1',
-        served: true,
-        storage: true,
-        schema: { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } },
-      },
-    ],
-  },
-};
-
 /** A cluster's API and OAuth servers, under their own names and certificate. */
 export async function startControlPlane(
   world: World,
-  { id, apiUrl, oauthUrl, directory, ...where }: ControlPlaneOptions,
+  { id, hosted, apiUrl, oauthUrl, directory, ...where }: ControlPlaneOptions,
 ): Promise<ApiServer> {
-  const oauth = createOAuth(oauthUrl, directory);
+  const oauth = createOAuth(oauthUrl ?? '', directory);
   const review = await serveOnLoopback(oauth.review.fetch);
   const api = await startApiServer(world, id, review.url);
   await api.call('POST', '/apis/rbac.authorization.k8s.io/v1/clusterrolebindings', ADMINS);
-  await api.call('POST', '/apis/apiextensions.k8s.io/v1/customresourcedefinitions', CSI_DRIVER_KIND);
+  await api.call('POST', '/api/v1/namespaces', { metadata: { name: MACHINE_NAMESPACE } });
+  await Promise.all([
+    serveKind(api, 'operator.openshift.io/v1', 'ClusterCSIDriver'),
+    ...(hosted
+      ? []
+      : [
+          serveKind(api, 'config.openshift.io/v1', 'ImageDigestMirrorSet'),
+          serveKind(api, 'machine.openshift.io/v1beta1', 'MachineSet', 'Namespaced'),
+        ]),
+  ]);
 
   const toKubernetes = (incoming: IncomingMessage, response: ServerResponse): void => {
     const { host: _, ...headers } = incoming.headers;
+    const socket = incoming.socket as TLSSocket;
+    const user = socket.authorized && (socket.getPeerCertificate() as Partial<PeerCertificate>).subject?.CN;
+    if (user) {
+      Object.assign(headers, {
+        authorization: `Bearer ${api.token}`,
+        'impersonate-user': user,
+        'impersonate-group': 'cluster-admins',
+      });
+    }
     const outgoing = request(
       {
         host: '127.0.0.1',
@@ -72,12 +78,17 @@ export async function startControlPlane(
     incoming.pipe(outgoing.on('error', () => response.destroy()));
   };
   const toOpenShift = getRequestListener(oauth.app.fetch);
-  const urls = [new URL(apiUrl), new URL(oauthUrl)];
-  const front = createServer(await world.authority.issue(urls.map((url) => url.hostname)), (incoming, response) => {
-    world.conditions.meet(`kube ${incoming.method} ${incoming.url}`);
-    if (OPENSHIFT_PATHS.test(incoming.url ?? '')) void toOpenShift(incoming, response);
-    else toKubernetes(incoming, response);
-  });
+  const urls = [apiUrl, oauthUrl].flatMap((url) => (url ? [new URL(url)] : []));
+  // As on a real API server, a client certificate is asked for and not demanded.
+  const clients = { ca: world.authority.cert, requestCert: true, rejectUnauthorized: false };
+  const front = createServer(
+    { ...(await world.authority.issue(urls.map((url) => url.hostname))), ...clients },
+    (incoming, response) => {
+      world.conditions.meet(`kube ${incoming.method} ${incoming.url}`);
+      if (oauthUrl && OPENSHIFT_PATHS.test(incoming.url ?? '')) void toOpenShift(incoming, response);
+      else toKubernetes(incoming, response);
+    },
+  );
   const port = await listenOnLoopback(front);
   const names = urls.map((url) => `${url.hostname}:${url.port || 443}`);
   for (const name of names) world.hosts.set(name, { ...where, port });

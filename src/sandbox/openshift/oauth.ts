@@ -4,6 +4,8 @@ import { Hono } from 'hono';
 /** Who may sign in, as OCM has it. */
 export interface Directory {
   accepts: (user: string, password: string) => Promise<boolean>;
+  /** Who a browser turns out to be, where a provider has a sign-in page. */
+  browserUser: () => string | undefined;
   groupsOf: (user: string) => string[];
 }
 
@@ -41,8 +43,17 @@ export function createOAuth(issuer: string, directory: Directory): { app: Hono; 
       }),
     )
     .get('/oauth/authorize', async (c) => {
-      const { client_id, response_type, code_challenge = '' } = c.req.query();
+      const { client_id, response_type, code_challenge = '', redirect_uri = '', state = '' } = c.req.query();
       if (new URL(c.req.url).hostname !== new URL(issuer).hostname) return c.notFound();
+      const grant = (user: string, back: string): Response => {
+        const code = `sha256~${randomBytes(16).toString('hex')}`;
+        codes.set(code, { user, challenge: code_challenge });
+        return c.redirect(`${back}?${new URLSearchParams({ code, state }).toString()}`);
+      };
+      if (client_id === 'openshift-cli-client' && /^http:\/\/127\.0\.0\.1:\d+\/callback$/.test(redirect_uri)) {
+        const person = directory.browserUser();
+        return person ? grant(person, redirect_uri) : c.text('No identity provider has a sign-in page', 401);
+      }
       if (client_id !== 'openshift-challenging-client') return c.json({ error: 'unauthorized_client' }, 400);
       if (!c.req.header('x-csrf-token'))
         return c.text('A non-empty X-CSRF-Token header is required to receive basic-auth challenges', 401);
@@ -58,9 +69,7 @@ export function createOAuth(issuer: string, directory: Directory): { app: Hono; 
         return c.redirect(
           `${issuer}/oauth/token/implicit#access_token=${mint(user)}&expires_in=86400&scope=user%3Afull&token_type=Bearer`,
         );
-      const code = `sha256~${randomBytes(16).toString('hex')}`;
-      codes.set(code, { user, challenge: code_challenge });
-      return c.redirect(`${issuer}/oauth/token/implicit?code=${code}&state=`);
+      return grant(user, `${issuer}/oauth/token/implicit`);
     })
     .post('/oauth/token', async (c) => {
       const form = new URLSearchParams(await c.req.text());

@@ -5,34 +5,23 @@ import type { Work } from '../../../engine/stage.js';
 import { ocmEnvironment } from '../../../ocm/environment.js';
 import { minorOf } from '../../../spec/versions.js';
 import { caution, fault, type Problem } from '../../../support/findings.js';
-import { accountRoleName } from '../names.js';
+import {
+  ACCOUNT_ROLES,
+  type AccountRole,
+  accountRoleName,
+  accountRolesOf,
+  iamArn,
+  ocmRoleName,
+  sharedPrefix,
+} from '../names.js';
 import { SHARED_TAG, type SharedRole, sharedAddresses } from '../parts/account.js';
 import { HCP_ROLE_TAGS } from '../parts/identity.js';
+import { isHosted } from '../spec.js';
 import { fillPolicy } from './catalog.js';
-import type { Memory, Rosa } from './context.js';
-import { roleArn } from './variables.js';
+import type { Rosa } from './context.js';
 
-const KINDS = {
-  installer: { type: 'installer', suffix: 'HCP-ROSA-Installer-Role' },
-  support: { type: 'support', suffix: 'HCP-ROSA-Support-Role' },
-  worker: { type: 'instance_worker', suffix: 'HCP-ROSA-Worker-Role' },
-};
-
-/** A role that exists may have a path, which is part of its ARN. */
-export async function accountRoleArns({ spec, aws }: Rosa): Promise<NonNullable<Memory['roles']>> {
-  const arnOf = async ({ suffix }: { suffix: string }): Promise<string> => {
-    const name = accountRoleName(spec, suffix);
-    return (await findRole(aws, name))?.Arn ?? roleArn(aws, name);
-  };
-  const [installer, support, worker] = await Promise.all([
-    arnOf(KINDS.installer),
-    arnOf(KINDS.support),
-    arnOf(KINDS.worker),
-  ]);
-  return { installer, support, worker };
-}
-
-async function document(
+/** One of OCM's policy templates, filled in. */
+export async function servedPolicy(
   { spec, aws, catalog }: Rosa,
   id: string,
   values: Record<string, string> = {},
@@ -43,21 +32,47 @@ async function document(
   });
 }
 
-export function hcpAccountRoles(rosa: Rosa): Promise<SharedRole[]> {
+interface Trust {
+  Statement: { Condition?: { StringEquals?: Record<string, unknown> } }[];
+}
+
+const statementsOf = (policy: Trust): Trust['Statement'] => [policy.Statement].flat();
+const externalIdsOf = (policy: Trust): string =>
+  canonicalPolicy(
+    statementsOf(policy).flatMap((statement) => statement.Condition?.StringEquals?.['sts:ExternalId'] ?? []),
+  );
+
+export async function trustOf(rosa: Rosa, role: AccountRole): Promise<string> {
+  const { externalId } = rosa.spec.aws.iam;
+  const policy = JSON.parse(await servedPolicy(rosa, `sts_${ACCOUNT_ROLES[role].type}_trust_policy`)) as Trust;
+  for (const statement of externalId && (role === 'installer' || role === 'support') ? statementsOf(policy) : []) {
+    statement.Condition = {
+      ...statement.Condition,
+      StringEquals: { ...statement.Condition?.StringEquals, 'sts:ExternalId': externalId },
+    };
+  }
+  return JSON.stringify(policy);
+}
+
+/** Classic's account roles are the cluster's own, and roles that the file names are not ours at all. */
+export function sharedAccountRoles(rosa: Rosa): Promise<SharedRole[]> {
   const { spec, catalog } = rosa;
   return Promise.all(
-    Object.entries(KINDS).map(async ([key, { type, suffix }]) => ({
-      key,
-      name: accountRoleName(spec, suffix),
-      trust: await document(rosa, `sts_${type}_trust_policy`),
-      policyArn: await catalog.policy(`sts_hcp_${type}_permission_policy`, 'arn'),
-      tags: {
-        ...HCP_ROLE_TAGS,
-        rosa_role_prefix: spec.aws.accountRolePrefix,
-        rosa_role_type: type,
-        rosa_openshift_version: minorOf(spec.version),
-      },
-    })),
+    (isHosted(spec) && !spec.aws.iam.accountRoles ? accountRolesOf(spec) : []).map(async (key) => {
+      const { type } = ACCOUNT_ROLES[key];
+      return {
+        key,
+        name: accountRoleName(spec, key),
+        trust: await trustOf(rosa, key),
+        policyArn: await catalog.policy(`sts_hcp_${type}_permission_policy`, 'arn'),
+        tags: {
+          ...HCP_ROLE_TAGS,
+          rosa_role_prefix: sharedPrefix(spec),
+          rosa_role_type: type,
+          rosa_openshift_version: minorOf(spec.version),
+        },
+      };
+    }),
   );
 }
 
@@ -65,21 +80,23 @@ export function hcpAccountRoles(rosa: Rosa): Promise<SharedRole[]> {
 export async function ocmRole(rosa: Rosa): Promise<SharedRole> {
   const { spec, aws, catalog } = rosa;
   const { organization } = rosa.account;
-  const name = accountRoleName(spec, `OCM-Role-${organization.external_id}`);
+  const name = ocmRoleName(spec, organization.external_id);
   const minimal = (await catalog.policies()).has('sts_ocm_no_console_permission_policy');
   const policyName = `${name}-${minimal ? 'NoConsole-' : ''}Policy`;
   return {
     key: 'ocm',
     name,
-    trust: await document(rosa, 'sts_ocm_trust_policy', { ocm_organization_id: organization.id }),
-    policyArn: `arn:${aws.partition}:iam::${aws.account}:policy/${policyName}`,
+    trust: await servedPolicy(rosa, 'sts_ocm_trust_policy', { ocm_organization_id: organization.id }),
+    policyArn:
+      (await attachedPolicies(aws, name)).find((arn) => arn.endsWith(`/${policyName}`)) ??
+      iamArn(spec, aws.account, 'policy', policyName),
     ownPolicy: {
       name: policyName,
-      document: await document(rosa, `sts_ocm_${minimal ? 'no_console_' : ''}permission_policy`),
+      document: await servedPolicy(rosa, `sts_ocm_${minimal ? 'no_console_' : ''}permission_policy`),
     },
     tags: {
       'red-hat-managed': 'true',
-      rosa_role_prefix: spec.aws.accountRolePrefix,
+      rosa_role_prefix: sharedPrefix(spec),
       rosa_role_type: 'OCM',
       rosa_environment: 'production',
       ...(minimal && { rosa_no_console_role: 'true' }),
@@ -95,7 +112,7 @@ export interface RoleFindings {
 }
 
 /** Compares a shared role with IAM, through the SDK, which takes a fraction of the time of a plan. */
-export async function inspectRole({ aws, memory }: Rosa, wanted: SharedRole): Promise<RoleFindings> {
+export async function inspectRole({ spec, aws, memory }: Rosa, wanted: SharedRole): Promise<RoleFindings> {
   const address = sharedAddresses(wanted);
   const [role, attached, policy] = await Promise.all([
     findRole(aws, wanted.name),
@@ -106,8 +123,30 @@ export async function inspectRole({ aws, memory }: Rosa, wanted: SharedRole): Pr
         .send(new GetPolicyCommand({ PolicyArn: wanted.policyArn }))
         .catch(noSuchEntity),
   ]);
-  const found: RoleFindings = { arn: role?.Arn ?? roleArn(aws, wanted.name), changes: [], imports: {}, problems: [] };
+  const found: RoleFindings = {
+    arn: role?.Arn ?? iamArn(spec, aws.account, 'role', wanted.name),
+    changes: [],
+    imports: {},
+    problems: [],
+  };
   const hasPolicy = attached.includes(wanted.policyArn);
+
+  const trust = role && (JSON.parse(decodeURIComponent(role.AssumeRolePolicyDocument ?? '{}')) as Trust);
+  // Mending this would lock Red Hat out of every other cluster that shares the role.
+  if (trust && !wanted.ownPolicy && externalIdsOf(trust) !== externalIdsOf(JSON.parse(wanted.trust) as Trust)) {
+    const message = `The shared role ${wanted.name} demands another external id than the file has.`;
+    return {
+      ...found,
+      problems: [
+        fault(
+          'account-role',
+          ['aws', 'iam', 'externalId'],
+          message,
+          "Use the role's external id, or another aws.iam.accountRolePrefix.",
+        ),
+      ],
+    };
+  }
 
   if (role && fromTagList(role.Tags)[SHARED_TAG] !== 'true') {
     if (hasPolicy || wanted.ownPolicy) return found;
@@ -118,7 +157,7 @@ export async function inspectRole({ aws, memory }: Rosa, wanted: SharedRole): Pr
       problems: [
         report(
           'account-role',
-          ['aws', 'accountRolePrefix'],
+          ['aws', 'iam', 'accountRolePrefix'],
           `The role ${wanted.name} exists, but lacks ${wanted.policyArn}.`,
           hint,
         ),
@@ -127,10 +166,7 @@ export async function inspectRole({ aws, memory }: Rosa, wanted: SharedRole): Pr
   }
 
   if (!role) found.changes.push({ action: 'create', address: address.role, detail: wanted.name });
-  else if (
-    canonicalPolicy(JSON.parse(decodeURIComponent(role.AssumeRolePolicyDocument ?? '{}'))) !==
-    canonicalPolicy(JSON.parse(wanted.trust))
-  ) {
+  else if (canonicalPolicy(trust) !== canonicalPolicy(JSON.parse(wanted.trust))) {
     found.changes.push({ action: 'update', address: address.role, detail: `the trust policy of ${wanted.name}` });
   }
   if (wanted.ownPolicy && !policy) found.changes.push({ action: 'create', address: address.policy });

@@ -7,8 +7,9 @@ import { ACCOUNTS, OcmError } from '../../../ocm/client.js';
 import { caution, type Problem } from '../../../support/findings.js';
 import { MINUTE, NotYet, waitFor } from '../../../support/wait.js';
 import { applyShared, type SharedWork, withSharedLease } from '../../../terraform/shared.js';
+import { sharedPrefix } from '../names.js';
 import { accountPart, ELB_SERVICE_ROLE, ELB_SERVICE_ROLE_ADDRESS } from '../parts/account.js';
-import { hcpAccountRoles, inspectRole, ocmRole } from './account-roles.js';
+import { inspectRole, ocmRole, sharedAccountRoles } from './account-roles.js';
 import type { Rosa } from './context.js';
 
 const LABEL = 'sts_ocm_role';
@@ -31,7 +32,7 @@ export function accountStage(rosa: Rosa): Stage {
       if (changes.length === 0) return { changes, problems };
       const shared = {
         store: rosa.store,
-        name: `rosa-${rosa.spec.aws.accountRolePrefix}`,
+        name: `rosa-${sharedPrefix(rosa.spec)}`,
         who: rosa.aws.arn,
         credentials: rosa.aws,
       };
@@ -70,7 +71,7 @@ async function link(rosa: Rosa, arn: string): Promise<true | NotYet> {
 async function inspect(rosa: Rosa): Promise<Inspection> {
   const { spec, aws } = rosa;
   const [hcp, ocm, serviceRole, links] = await Promise.all([
-    hcpAccountRoles(rosa),
+    sharedAccountRoles(rosa),
     ocmRole(rosa),
     findRole(aws, ELB_SERVICE_ROLE),
     linkedRoles(rosa).catch((error: unknown) => {
@@ -109,7 +110,7 @@ async function inspect(rosa: Rosa): Promise<Inspection> {
   const toLink = needsOurs && !linked ? found.at(-1)?.arn : undefined;
   return {
     terraform: {
-      root: { providers: [sharedAwsProvider(spec.region)], parts: [accountPart(roles, spec.tags)] },
+      root: { providers: [sharedAwsProvider(spec.region)], parts: [accountPart(roles, spec)] },
       variables: providerVariables(aws),
       imports: Object.fromEntries(found.flatMap((role) => Object.entries(role.imports))),
       changes,

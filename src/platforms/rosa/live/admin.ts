@@ -3,7 +3,7 @@ import type { Cluster, IdentityProvider } from '../../../ocm/types.js';
 import { ADMIN_USER } from '../names.js';
 import { adminUsers } from '../requests.js';
 import { clusterPath, isReady, type Rosa } from './context.js';
-import { describePassword, hashPassword, readPassword } from './password.js';
+import { hashPassword, passwordSecret, readPassword } from './password.js';
 
 const USER = `ocm/user/${ADMIN_USER}`;
 const MEMBER = `ocm/group/cluster-admins/${ADMIN_USER}`;
@@ -13,6 +13,7 @@ export function adminStage(rosa: Rosa): Stage {
   return {
     name: 'admin',
     needs: ['cluster'],
+    idle: () => !!rosa.spec.auth.external,
     plan: async () => {
       const cluster = await rosa.cluster();
       if (!isReady(cluster)) return { changes: [USER, MEMBER].map((address) => ({ action: 'create', address })) };
@@ -33,7 +34,7 @@ async function userSteps(rosa: Rosa, cluster: Cluster): Promise<Step[]> {
       await memory.set({ passwordVersion: version });
     };
 
-  const [all, secret] = await Promise.all([ocm.list<IdentityProvider>(path), describePassword(rosa)]);
+  const [all, secret] = await Promise.all([ocm.list<IdentityProvider>(path), passwordSecret(rosa).describe()]);
   const providers = all.filter((provider) => provider.type === 'HTPasswdIdentityProvider');
   for (const provider of providers) {
     const user = (await ocm.list<{ id: string; username: string }>(usersPath(provider))).find(

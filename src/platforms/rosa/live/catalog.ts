@@ -1,8 +1,10 @@
+import { partitionOf } from '../../../aws/partition.js';
 import { type OcmClient, quote } from '../../../ocm/client.js';
 import type { CredentialRequest, StsPolicy, Version } from '../../../ocm/types.js';
 import { compareVersions } from '../../../spec/versions.js';
 import { SlipwayError } from '../../../support/errors.js';
 import { once } from '../../../support/once.js';
+import { isHosted, type RosaSpec } from '../spec.js';
 
 export type OfferedVersion = Version & { raw_id: string };
 
@@ -26,8 +28,7 @@ export function fillPolicy(details: string, partition: string, values: Record<st
 export class Catalog {
   constructor(
     private readonly ocm: OcmClient,
-    private readonly channel: string,
-    private readonly partition: string,
+    private readonly spec: RosaSpec,
   ) {}
 
   readonly policies = once(
@@ -36,24 +37,29 @@ export class Catalog {
   );
 
   readonly credentialRequests = once(() =>
-    this.ocm.list<CredentialRequest>('/aws_inquiries/sts_credential_requests', { is_hypershift: true }),
+    this.ocm.list<CredentialRequest>('/aws_inquiries/sts_credential_requests', { is_hypershift: isHosted(this.spec) }),
   );
 
   /** Newest first, without release candidates. */
   readonly versions = once(async (): Promise<OfferedVersion[]> => {
-    const search = `enabled = 'true' AND rosa_enabled = 'true' AND channel_group = ${quote(this.channel)}`;
-    const versions = await this.ocm.list<Version>('/versions', { search, product: 'hcp', order: 'id desc' });
+    const search = `enabled = 'true' AND rosa_enabled = 'true' AND channel_group = ${quote(this.spec.channel)}`;
+    const versions = await this.ocm.list<Version>('/versions', {
+      search,
+      order: 'id desc',
+      ...(isHosted(this.spec) && { product: 'hcp' }),
+    });
     return versions
       .filter(
         (version): version is OfferedVersion =>
-          !!version.hosted_control_plane_enabled && /^\d+\.\d+\.\d+$/.test(version.raw_id ?? ''),
+          (!isHosted(this.spec) || !!version.hosted_control_plane_enabled) &&
+          /^\d+\.\d+\.\d+$/.test(version.raw_id ?? ''),
       )
       .sort((a, b) => compareVersions(b.raw_id, a.raw_id));
   });
 
   async policy(id: string, field: 'arn' | 'details'): Promise<string> {
     const value = (await this.policies()).get(id)?.[field];
-    if (value) return value.replace(/^arn:aws:/, `arn:${this.partition}:`);
+    if (value) return value.replace(/^arn:aws:/, `arn:${partitionOf(this.spec.region)}:`);
     throw new SlipwayError('ocm', `OCM serves no ${field} for the policy ${id}.`);
   }
 

@@ -6,9 +6,11 @@ import { SlipwayError } from '../../../support/errors.js';
 import { caution, fault, type Problem } from '../../../support/findings.js';
 import { MINUTE, NotYet, waitFor } from '../../../support/wait.js';
 import { listening } from '../requests.js';
-import { clusterPath, isReady, type Rosa } from './context.js';
+import { isHosted } from '../spec.js';
+import { clusterPath, isReady, NO_CLUSTER, type Rosa } from './context.js';
 import { rememberCluster, troubleOf } from './find-cluster.js';
 import { createCluster, hopeless, waitUntilReady } from './install.js';
+import { markSpareSubnets } from './other-subnets.js';
 import { rememberGroups } from './teardown.js';
 
 const ADDRESS = 'ocm/cluster';
@@ -17,7 +19,7 @@ const PROTECTION = 'ocm/cluster/delete-protection';
 export function clusterStage(rosa: Rosa): Stage {
   return {
     name: 'cluster',
-    needs: ['account', 'infrastructure', 'password', 'leftovers'],
+    needs: ['account', 'infrastructure', 'password', 'oidc-registration', 'leftovers'],
     plan: (run) => plan(rosa, run),
     planRemoval: (run) => planRemoval(rosa, run),
   };
@@ -30,11 +32,7 @@ async function isProtected({ ocm }: Rosa, cluster: Cluster): Promise<boolean> {
 function protection({ ocm, memory }: Rosa, enabled: boolean): Step {
   return {
     change: { action: 'update', address: PROTECTION, detail: enabled ? 'on' : 'off' },
-    run: async () => {
-      if (enabled) await memory.set({ protected: true });
-      await ocm.patch(`/clusters/${memory.get().clusterId}/delete_protection`, { enabled });
-      await memory.set({ protected: enabled });
-    },
+    run: () => ocm.patch(`/clusters/${memory.get().clusterId}/delete_protection`, { enabled }),
   };
 }
 
@@ -48,7 +46,7 @@ async function plan(rosa: Rosa, run: StageRun): Promise<Work> {
       change: { action: 'create', address: ADDRESS, detail: `${version}, ${spec.topology}, in ${zones.join(', ')}` },
       run: () => createCluster(rosa, run),
     };
-    return workOf([create, ...(spec.protect ? [protection(rosa, true)] : [])], settle);
+    return workOf([...markSpareSubnets(rosa), create, ...(spec.protect ? [protection(rosa, true)] : [])], settle);
   }
 
   await rememberCluster(rosa, cluster);
@@ -59,7 +57,7 @@ async function plan(rosa: Rosa, run: StageRun): Promise<Work> {
     isReady(cluster) ? ingressSteps(rosa, cluster) : [],
   ]);
   const steps = [
-    ...(guarded === spec.protect ? [] : [protection(rosa, spec.protect)]),
+    ...(guarded === (spec.protect ?? guarded) ? [] : [protection(rosa, !guarded)]),
     ...settingSteps(rosa, cluster, run),
     ...ingress,
   ];
@@ -79,6 +77,15 @@ function settingSteps(rosa: Rosa, cluster: Cluster, run: StageRun): Step[] {
       { aws: { billing_account_id: billingAccount } },
     ],
   ];
+  const monitoring = (on: boolean): string => (on ? 'on' : 'off');
+  if (!isHosted(spec)) {
+    settings.push([
+      'workload-monitoring',
+      monitoring(spec.workloadMonitoring),
+      monitoring(!cluster.disable_user_workload_monitoring),
+      { disable_user_workload_monitoring: !spec.workloadMonitoring },
+    ]);
+  }
   return settings
     .filter(([, wanted, live]) => wanted && live && wanted !== live)
     .map(([name, wanted, live, body]) => ({
@@ -130,8 +137,12 @@ async function verifySecurity(rosa: Rosa, cluster: Cluster): Promise<void> {
   const key = stack.output<string>(CLUSTER_KEY);
   const lost = [
     spec.fips && !cluster.fips && 'FIPS mode',
-    key && !cluster.etcd_encryption && 'etcd encryption',
+    spec.encryption.etcd && !cluster.etcd_encryption && 'etcd encryption',
     key && cluster.aws?.kms_key_arn !== key && 'the cluster key',
+    cluster.aws?.ec2_metadata_http_tokens !== 'required' && 'IMDSv2',
+    spec.topology === 'private' && !cluster.aws?.private_link && 'PrivateLink',
+    spec.network.egress === 'none' && cluster.properties?.zero_egress !== 'true' && 'zero egress',
+    spec.auth.external && !cluster.external_auth_config?.enabled && 'external authentication',
     cluster.api?.listening !== listening(spec) && `a ${spec.topology} API`,
     (await ingressSteps(rosa, cluster)).length > 0 && `a ${spec.topology} ingress`,
   ].filter(Boolean);
@@ -144,28 +155,29 @@ async function verifySecurity(rosa: Rosa, cluster: Cluster): Promise<void> {
 
 async function planRemoval(rosa: Rosa, run: StageRun): Promise<Work> {
   const { ocm, memory } = rosa;
-  const forget = (): Promise<void> =>
-    memory.set({
-      clusterId: undefined,
-      clusterRequested: false,
-      nodePools: {},
-      passwordVersion: undefined,
-      protected: false,
-    });
+  const forget = (): Promise<void> => memory.set(NO_CLUSTER);
   const cluster = await rosa.cluster();
   if (!cluster) return { ...NO_WORK, apply: forget };
 
   await rememberCluster(rosa, cluster);
   const guarded = await isProtected(rosa, cluster);
-  if (guarded && !memory.get().protected) {
-    const hint = 'Turn it off with "rosa edit cluster --enable-delete-protection=false", or by running "slipway up".';
+  // A file that merely lacks the field may be an old copy.
+  if (guarded && rosa.spec.protect !== false) {
     return {
       changes: [],
-      problems: [fault('protected', ['protect'], 'Somebody has turned on delete protection in OCM.', hint)],
+      problems: [
+        fault(
+          'protected',
+          ['protect'],
+          'The cluster has delete protection in OCM.',
+          'Write "protect: false" if you mean to remove it.',
+        ),
+      ],
     };
   }
   const remove = async (): Promise<void> => {
     await rememberGroups(rosa);
+    await memory.set({ deletionRequested: true });
     const timeout = { ...run, what: 'the cluster to be uninstalled', timeoutMs: 60 * MINUTE };
     // Its roles, OIDC provider and network must stay until OCM no longer knows the cluster: the uninstaller uses them.
     let asked = false;

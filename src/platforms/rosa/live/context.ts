@@ -1,53 +1,69 @@
 import * as z from 'zod';
+import { CLUSTER_TAG } from '../../../aws/parts/provider.js';
 import type { AwsSession } from '../../../aws/session.js';
 import type { OpenOptions } from '../../../engine/platform.js';
 import type { ClusterRecord, Section } from '../../../engine/record.js';
 import type { Store } from '../../../engine/store.js';
 import type { OcmClient } from '../../../ocm/client.js';
 import type { Account, Cluster } from '../../../ocm/types.js';
+import { UID_TAG } from '../../../terraform/part.js';
 import type { Stack } from '../../../terraform/stack.js';
 import type { RosaSpec } from '../spec.js';
 import type { Catalog } from './catalog.js';
 
-const operator = z.object({
-  namespace: z.string(),
-  name: z.string(),
-  serviceAccounts: z.array(z.string()),
-  policyArn: z.string(),
-});
+const text = z.string();
+/** `policy` is an ARN on HCP, and a document on Classic. */
+const operator = z.object({ namespace: text, name: text, serviceAccounts: z.array(text), policy: text });
 
 /** ROSA's share of the record. */
 export const memorySchema = z.object({
   /** Whose the cluster is. With other credentials OCM would answer 404, and the cluster would seem gone. */
-  owner: z.object({ account: z.string(), organization: z.string(), ocmUrl: z.string() }).optional(),
+  owner: z.object({ account: text, organization: text, ocmUrl: text }).optional(),
 
   // Chosen in preflight, and fixed once the cluster has been asked for.
-  version: z.string().optional(),
-  zones: z.array(z.string()).default([]),
-  machineCidr: z.string().optional(),
-  roles: z.object({ installer: z.string(), support: z.string(), worker: z.string() }).optional(),
+  version: text.optional(),
+  zones: z.array(text).default([]),
+  machineCidr: text.optional(),
+  primaryCidr: text.optional(),
+  /** Of an existing VPC in which we make subnets. */
+  gateways: z.object({ nat: z.array(text), internet: text.optional(), s3: text.optional() }).optional(),
+  roles: z.object({ installer: text, support: text, worker: text, controlPlane: text.optional() }).optional(),
+  /** Classic's account roles, by OCM's name for each. */
+  accountPolicies: z.record(text, z.object({ trust: text, policy: text })).default({}),
   operators: z.array(operator).default([]),
-  operatorTrust: z.string().optional(),
-  jumpHostImage: z.string().optional(),
+  operatorTrust: text.optional(),
+  jumpHostImage: text.optional(),
 
   /** Set while a request for an OIDC configuration has no known answer. */
-  oidcRequestedAt: z.string().optional(),
-  oidc: z.object({ id: z.string(), issuer: z.string(), thumbprint: z.string().optional() }).optional(),
+  oidcRequestedAt: text.optional(),
+  oidc: z.object({ id: text, issuer: text, thumbprint: text.optional() }).optional(),
+  oidcPublicKeys: text.optional(),
   clusterRequested: z.boolean().default(false),
-  clusterId: z.string().optional(),
+  clusterId: text.optional(),
+  deletionRequested: z.boolean().default(false),
   /** Of every cluster that this record has had. They prove what is ours after a cluster is gone. */
-  infraIds: z.array(z.string()).default([]),
+  infraIds: z.array(text).default([]),
   needsSweep: z.boolean().default(false),
-  clusterGroups: z.array(z.string()).default([]),
-  protected: z.boolean().default(false),
+  clusterGroups: z.array(text).default([]),
   /** The version of the secret that the cluster was last given. */
-  passwordVersion: z.string().optional(),
-  /** The pool that each of our node pools belongs to. */
-  nodePools: z.record(z.string(), z.string()).default({}),
+  passwordVersion: text.optional(),
+  /** The pool that each of our pools in OCM belongs to. Unset until we have claimed those that OCM made. */
+  pools: z.record(text, text).optional(),
+  /** What we have set on the cluster, by address, with a fingerprint of what OCM does not show again. */
+  applied: z.record(text, text).default({}),
 });
 
 export type Memory = z.output<typeof memorySchema>;
-export type Operator = z.output<typeof operator>;
+
+/** What a new cluster starts without. */
+export const NO_CLUSTER: Partial<Memory> = {
+  clusterId: undefined,
+  clusterRequested: false,
+  deletionRequested: false,
+  passwordVersion: undefined,
+  pools: undefined,
+  applied: {},
+};
 
 /** What the stages of one ROSA cluster work with. */
 export interface Rosa extends OpenOptions {
@@ -67,3 +83,8 @@ export interface Rosa extends OpenOptions {
 
 export const clusterPath = (cluster: Cluster): string => `/clusters/${cluster.id}`;
 export const isReady = (cluster: Cluster | undefined): cluster is Cluster => cluster?.state === 'ready';
+
+/** For what we make through the SDK. */
+export function ownTags({ spec, record }: Pick<Rosa, 'spec' | 'record'>): Record<string, string> {
+  return { ...spec.tags, [CLUSTER_TAG]: spec.name, [UID_TAG]: record.uid };
+}

@@ -1,15 +1,18 @@
-import { CLUSTER_KEY, PRIVATE_SUBNETS, PUBLIC_SUBNETS } from '../../../aws/parts/sources.js';
+import { CLUSTER_KEY, PRIVATE_SUBNETS, PUBLIC_SUBNETS, securityGroupOf } from '../../../aws/parts/sources.js';
 import type { StageRun } from '../../../engine/stage.js';
 import { OcmError } from '../../../ocm/client.js';
 import type { Cluster } from '../../../ocm/types.js';
 import { SlipwayError } from '../../../support/errors.js';
 import { MINUTE, NotYet, waitFor } from '../../../support/wait.js';
-import { operatorRoleName } from '../names.js';
+import { iamArn, operatorRoleName } from '../names.js';
+import { nodeGroups } from '../parts/groups.js';
 import { clusterRequest } from '../requests.js';
-import type { Rosa } from './context.js';
+import { proxyRequest, revealSecret } from '../setting-requests.js';
+import { type Memory, NO_CLUSTER, type Rosa } from './context.js';
 import { rememberCluster, troubleOf } from './find-cluster.js';
 import { hashPassword, readPassword } from './password.js';
-import { roleArn } from './variables.js';
+import { fingerprint } from './reconcile.js';
+import { PROXY_ADDRESS } from './settings.js';
 
 /** Validation errors share one code, so only their text tells that IAM may not have settled. */
 const IAM_NOT_SETTLED = /assum|AccessDenied|NoSuchEntity|not authorized|role.* (not be found|not found|not exist)/i;
@@ -22,7 +25,7 @@ export async function createCluster(rosa: Rosa, run: StageRun): Promise<void> {
       hint: 'Run "slipway up" without --only.',
     });
   }
-  const secret = await readPassword(rosa);
+  const secret = spec.auth.external ? undefined : await readPassword(rosa);
   const body = clusterRequest(spec, {
     account: aws.account,
     creatorArn: aws.principalArn,
@@ -32,25 +35,23 @@ export async function createCluster(rosa: Rosa, run: StageRun): Promise<void> {
     privateSubnets: stack.need(PRIVATE_SUBNETS),
     publicSubnets: stack.need(PUBLIC_SUBNETS),
     keyArn: spec.encryption.cluster === 'provider' ? undefined : stack.need(CLUSTER_KEY),
+    groups: nodeGroups(spec, (name) => stack.need(securityGroupOf(name))),
     oidcConfigId: oidc.id,
     roles,
     operatorRoles: operators.map(({ namespace, name }) => ({
       namespace,
       name,
-      role_arn: roleArn(aws, operatorRoleName(spec, namespace, name)),
+      role_arn: iamArn(spec, aws.account, 'role', operatorRoleName(spec, namespace, name)),
     })),
-    passwordHash: await hashPassword(secret.password),
+    passwordHash: secret && (await hashPassword(secret.password)),
+    reveal: revealSecret,
   });
 
   const send = async (): Promise<Cluster> => {
     await ocm.ask('/clusters', body, { dryRun: true });
-    await memory.set({
-      clusterRequested: true,
-      clusterId: undefined,
-      passwordVersion: secret.version,
-      nodePools: {},
-      protected: false,
-    });
+    const applied: Memory['applied'] =
+      spec.proxy || spec.trustBundle ? { [PROXY_ADDRESS]: fingerprint(rosa, proxyRequest(spec, revealSecret)) } : {};
+    await memory.set({ ...NO_CLUSTER, clusterRequested: true, passwordVersion: secret?.version, applied });
     return ocm.post<Cluster>('/clusters', body).catch(async (error: unknown) => {
       if (error instanceof OcmError && !error.transient && !(await rosa.cluster()))
         await memory.set({ clusterRequested: false });
@@ -58,16 +59,18 @@ export async function createCluster(rosa: Rosa, run: StageRun): Promise<void> {
     });
   };
   // Each round looks first, since the reply to an earlier POST may have been lost.
-  const cluster = await waitFor({ ...run, what: 'OCM to accept the cluster', timeoutMs: 3 * MINUTE }, async () => {
-    try {
-      return (await rosa.cluster()) ?? (await send());
-    } catch (error) {
+  await rememberCluster(rosa, await whileIamSettles('the cluster', run, async () => (await rosa.cluster()) ?? send()));
+}
+
+/** Asks OCM for something that it checks through a role which may be only seconds old. */
+export function whileIamSettles<T>(what: string, run: StageRun, ask: () => Promise<T>): Promise<T> {
+  return waitFor({ ...run, what: `OCM to accept ${what}`, timeoutMs: 3 * MINUTE }, () =>
+    ask().catch((error: unknown) => {
       if (error instanceof OcmError && error.status < 500 && IAM_NOT_SETTLED.test(error.reason ?? ''))
         return new NotYet(error.reason ?? '');
       throw error;
-    }
-  });
-  await rememberCluster(rosa, cluster);
+    }),
+  );
 }
 
 /** An error for a cluster that will never become ready by itself. */
@@ -90,7 +93,7 @@ export function hopeless(cluster: Cluster): SlipwayError | undefined {
 }
 
 export async function waitUntilReady(rosa: Rosa, run: StageRun): Promise<Cluster> {
-  const ready = await waitFor({ ...run, what: 'the control plane', timeoutMs: 60 * MINUTE }, async () => {
+  const ready = await waitFor({ ...run, what: 'the control plane', timeoutMs: 90 * MINUTE }, async () => {
     const cluster = await rosa.cluster();
     if (!cluster)
       throw new SlipwayError('cluster-gone', 'The cluster was deleted while it installed.', {

@@ -3,6 +3,9 @@ import { locateOnAws } from '../../../aws/locate.js';
 import { S3Store } from '../../../aws/s3-store.js';
 import { AwsSession } from '../../../aws/session.js';
 import { keptVolumes } from '../../../aws/volumes.js';
+import { type Vpn, vpnSchema } from '../../../aws/vpn/context.js';
+import { vpnStages } from '../../../aws/vpn/stages.js';
+import { profileOf } from '../../../aws/vpn/users.js';
 import { LocalStore } from '../../../engine/local-store.js';
 import type { Deployment, OpenOptions } from '../../../engine/platform.js';
 import { ClusterRecord, clusterKeys } from '../../../engine/record.js';
@@ -13,23 +16,27 @@ import type { Account } from '../../../ocm/types.js';
 import { SlipwayError } from '../../../support/errors.js';
 import { homeDir } from '../../../support/paths.js';
 import { Stack } from '../../../terraform/stack.js';
+import { mirrorSets, roleBindings } from '../manifests.js';
 import { rosaRoot } from '../parts/root.js';
-import type { RosaSpec } from '../spec.js';
+import { isHosted, type RosaSpec } from '../spec.js';
 import { accountStage } from './account.js';
 import { adminStage } from './admin.js';
+import { apiAccessStage } from './api-access.js';
+import { autoNodeStages } from './auto-node.js';
 import { Catalog } from './catalog.js';
 import { clusterStage } from './cluster.js';
-import { memorySchema, type Rosa } from './context.js';
+import { memorySchema, ownTags, type Rosa } from './context.js';
 import { findCluster } from './find-cluster.js';
 import { Gateway } from './gateway.js';
-import { loginStage, storageStage } from './in-cluster.js';
-import { poolsStage } from './node-pools.js';
-import { oidcStage } from './oidc.js';
+import { inCluster, loginStage, storageStage } from './in-cluster.js';
+import { oidcStages } from './oidc.js';
 import { passwordStage } from './password.js';
+import { poolsStage } from './pools.js';
 import { preflight } from './preflight.js';
+import { autoscalerStage, mirrorsStage, proxyStage, signInStage } from './settings.js';
 import { readStatus } from './status.js';
 import { leftoversStage, snapshotsStage, unlessVpcInUse } from './teardown.js';
-import { rootVariables } from './variables.js';
+import { dnsServer, rootVariables } from './variables.js';
 
 export function refuseOtherAccount(spec: RosaSpec, aws: AwsSession): void {
   if (!spec.aws.account || spec.aws.account === aws.account) return;
@@ -42,20 +49,38 @@ export function refuseOtherAccount(spec: RosaSpec, aws: AwsSession): void {
   );
 }
 
-function stagesOf(rosa: Rosa, gateway: Gateway): Stage[] {
+function stagesOf(rosa: Rosa, gateway: Gateway, vpn: Vpn): Stage[] {
+  const { spec, stack } = rosa;
+  const [oidc, client] = [oidcStages(rosa), vpnStages(vpn)];
+  // In a shared VPC, the cluster adds a right to the shared installer role.
+  const infrastructure = stack.phase(
+    'infrastructure',
+    ['oidc', ...(spec.aws.sharedVpc ? ['account'] : [])],
+    ['keys', 'data', 'network', 'identity', 'registry'],
+  );
   return [
     accountStage(rosa),
-    oidcStage(rosa),
-    unlessVpcInUse(rosa, rosa.stack.phase('infrastructure', ['oidc'], ['keys', 'data', 'network', 'identity'])),
+    oidc.before,
+    unlessVpcInUse(rosa, infrastructure),
+    oidc.after,
     passwordStage(rosa),
     leftoversStage(rosa),
     clusterStage(rosa),
-    // It needs only the network, so it is built while the cluster installs.
-    rosa.stack.phase('access', [], ['access']),
-    poolsStage(rosa),
+    // These three need only the network, so they are built while the cluster installs.
+    client.before,
+    stack.phase('access', ['vpn-setup'], ['access']),
+    client.after,
+    apiAccessStage(rosa),
     adminStage(rosa),
+    signInStage(rosa),
     loginStage(gateway),
+    poolsStage(rosa, gateway),
+    autoscalerStage(rosa),
+    proxyStage(rosa),
+    isHosted(spec) ? mirrorsStage(rosa) : inCluster(rosa, gateway, 'mirrors', () => mirrorSets(spec)),
     storageStage(rosa, gateway),
+    inCluster(rosa, gateway, 'rbac', () => roleBindings(spec)),
+    ...autoNodeStages(rosa, gateway),
     snapshotsStage(rosa),
   ];
 }
@@ -92,9 +117,10 @@ function deploymentOf(
       : new S3Store(aws, spec.state.bucket, spec.tags);
   const record = new ClusterRecord(store, keys.record);
   const memory = record.section('rosa', memorySchema);
+  const vpnMemory = record.section('vpn', vpnSchema);
   const stack = new Stack({
     root: rosaRoot(spec),
-    variables: () => rootVariables(spec, aws, record.uid, memory.get()),
+    variables: () => rootVariables(spec, aws, record.uid, memory.get(), vpnMemory.get().certificate?.arn),
     backend: store.backend(keys.state),
     credentials: aws,
     locate: locateOnAws(aws, () => record.uid),
@@ -102,13 +128,13 @@ function deploymentOf(
     clusterExists: () => memory.get().clusterRequested,
     ...options,
   });
-  const cluster: Rosa['cluster'] = () => findCluster({ spec, ocm, memory });
+  const cluster: Rosa['cluster'] = () => findCluster({ spec, aws, ocm, memory });
   const rosa: Rosa = {
     ...options,
     spec,
     aws,
     ocm,
-    catalog: new Catalog(ocm, spec.channel, aws.partition),
+    catalog: new Catalog(ocm, spec),
     account,
     store,
     record,
@@ -117,13 +143,14 @@ function deploymentOf(
     cluster,
   };
   const gateway = new Gateway(rosa);
+  const vpn: Vpn = { spec, aws, stack, memory: vpnMemory, tags: () => ownTags(rosa) };
 
   return {
     who: aws.arn,
     target: `AWS account ${aws.account}, ${spec.region}`,
     store,
     record,
-    stages: stagesOf(rosa, gateway),
+    stages: stagesOf(rosa, gateway, vpn),
     verify: async () => {
       const now = { account: aws.account, organization: account.organization.id, ocmUrl: ocm.signIn.url };
       const { owner = now } = memory.get();
@@ -140,9 +167,11 @@ function deploymentOf(
     },
     preflight: () => preflight(rosa),
     recover: ({ progress }) => stack.recover(progress),
+    mayHoldLock: () => stack.mayHoldLock,
     created: () => memory.get().clusterRequested,
     status: () => readStatus(rosa),
-    connect: () => gateway.access(),
+    connect: (signIn) => gateway.access(signIn),
+    vpnProfile: (user) => profileOf(vpn, user, dnsServer(memory.get())),
     kept: async () => [
       ...(await stack.kept()),
       ...(await keptVolumes(aws, { uid: record.uid, infraIds: memory.get().infraIds })),

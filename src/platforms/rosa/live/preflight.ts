@@ -1,27 +1,24 @@
-import { inspectNetwork } from '../../../aws/existing-network.js';
-import { zoneCount } from '../../../aws/fields.js';
-import { JUMP_HOST_TYPE } from '../../../aws/parts/access.js';
-import {
-  checkOfferings,
-  chooseZones,
-  type Demand,
-  latestAmazonLinux,
-  readOfferings,
-  readZones,
-} from '../../../aws/placement.js';
+import { latestAmazonLinux } from '../../../aws/placement.js';
 import { findPlugin } from '../../../aws/port-forward.js';
 import { checkSuppliedKeys } from '../../../aws/supplied-keys.js';
+import { checkTransitGateway } from '../../../aws/transit-gateway.js';
 import { ACCOUNTS, quote } from '../../../ocm/client.js';
 import type { Cluster } from '../../../ocm/types.js';
-import { compareVersions, minorOf } from '../../../spec/versions.js';
+import { checkProxyUrl } from '../../../spec/proxy.js';
+import { missingSecrets, SecretRef } from '../../../spec/references.js';
+import { minorOf } from '../../../spec/versions.js';
 import { SlipwayError } from '../../../support/errors.js';
 import { caution, fault, type Path, type Problem } from '../../../support/findings.js';
 import { findTerraform } from '../../../terraform/program.js';
+import { autoNodeRoleName } from '../names.js';
 import { billingAccount } from '../requests.js';
-import { checkRanges } from '../rules.js';
-import type { RosaSpec } from '../spec.js';
-import { accountRoleArns } from './account-roles.js';
+import { checkAutoNodeStays } from '../rules.js';
+import { revealSecret } from '../setting-requests.js';
+import { isHosted, type RosaSpec } from '../spec.js';
+import { chooseRoles } from './choose-roles.js';
 import type { Rosa } from './context.js';
+import { checkOtherSubnets } from './other-subnets.js';
+import { checkSameZones, place } from './place.js';
 
 const DAY_MS = 24 * 60 * 60 * 1000;
 
@@ -30,9 +27,9 @@ export async function preflight(rosa: Rosa): Promise<Problem[]> {
   const checks = [
     program(findTerraform(), []),
     prepareJumpHost(rosa),
-    rosa.cluster().then((cluster) => (cluster ? [] : beforeCreation(rosa))),
+    rosa.cluster().then((cluster) => (cluster ? afterCreation(rosa, cluster) : beforeCreation(rosa))),
   ];
-  return (await Promise.all(checks)).flat();
+  return [...checkSecretUrls(rosa.spec), ...(await Promise.all(checks)).flat()];
 }
 
 async function prepareJumpHost({ spec, aws, memory }: Rosa): Promise<Problem[]> {
@@ -51,17 +48,30 @@ function program(search: Promise<unknown>, path: Path): Promise<Problem[]> {
   );
 }
 
+function afterCreation(rosa: Rosa, { auto_node, aws }: Cluster): Problem[] {
+  // AutoNode that somebody else turned on does not depend on our role.
+  const ours = auto_node?.mode === 'enabled' && !!aws?.auto_node?.role_arn?.endsWith(`/${autoNodeRoleName(rosa.spec)}`);
+  return [...checkSameZones(rosa), ...checkAutoNodeStays(ours, rosa.spec)];
+}
+
 async function beforeCreation(rosa: Rosa): Promise<Problem[]> {
   const checks = [
-    checkName(rosa),
-    checkRegion(rosa),
-    checkBilling(rosa),
-    checkSuppliedKeys(rosa.aws, rosa.spec),
-    chooseVersion(rosa),
-    place(rosa),
-  ];
-  const [problems] = await Promise.all([Promise.all(checks), chooseRoles(rosa)]);
-  return problems.flat();
+    checkName,
+    checkRegion,
+    checkBilling,
+    checkBaseDomain,
+    chooseVersion,
+    chooseRoles,
+    place,
+    checkOtherSubnets,
+  ].map((check) => check(rosa));
+  return (
+    await Promise.all([
+      ...checks,
+      checkSuppliedKeys(rosa.aws, rosa.spec),
+      checkTransitGateway(rosa.aws, rosa.spec.network),
+    ])
+  ).flat();
 }
 
 /** The whole organization is searched, so that credentials for another account cannot build a twin. */
@@ -83,9 +93,9 @@ async function checkRegion({ spec, ocm }: Rosa): Promise<Problem[]> {
   const region = await ocm.find<{ enabled?: boolean; supports_hypershift?: boolean }>(
     `/cloud_providers/aws/regions/${spec.region}`,
   );
-  if (region?.enabled && region.supports_hypershift) return [];
+  if (region?.enabled && (region.supports_hypershift || !isHosted(spec))) return [];
   return [
-    fault('region', ['region'], `OCM offers no hosted control planes in ${spec.region}.`, 'Choose another region.'),
+    fault('region', ['region'], `OCM does not offer ${spec.platform} in ${spec.region}.`, 'Choose another region.'),
   ];
 }
 
@@ -138,75 +148,25 @@ async function chooseVersion({ spec, catalog, memory }: Rosa): Promise<Problem[]
   ];
 }
 
-async function chooseRoles(rosa: Rosa): Promise<void> {
-  const { spec, catalog, memory } = rosa;
-  const [requests, operatorTrust, roles] = await Promise.all([
-    catalog.credentialRequests(),
-    catalog.policy('operator_iam_role_policy', 'details'),
-    accountRoleArns(rosa),
-  ]);
-  const needed = requests.filter(
-    ({ operator }) => !operator.min_version || compareVersions(operator.min_version, spec.version) <= 0,
-  );
-  const operators = await Promise.all(
-    needed.map(async ({ name: key, operator: { namespace, name, service_accounts = [] } }) => ({
-      namespace,
-      name,
-      serviceAccounts: service_accounts,
-      policyArn: await catalog.policy(`openshift_hcp_${key}_policy`, 'arn'),
-    })),
-  );
-  await memory.set({
-    roles,
-    operatorTrust,
-    operators: operators.sort((a, b) => `${a.namespace}/${a.name}`.localeCompare(`${b.namespace}/${b.name}`)),
+async function checkBaseDomain({ spec, ocm }: Rosa): Promise<Problem[]> {
+  const domain = spec.aws.sharedVpc?.baseDomain;
+  if (!domain || (await ocm.find(`/dns_domains/${domain}`))) return [];
+  return [
+    fault(
+      'shared-vpc',
+      ['aws', 'sharedVpc', 'baseDomain'],
+      `Your organization has not reserved ${domain}.`,
+      'Reserve a domain with "rosa create dns-domain".',
+    ),
+  ];
+}
+
+/** A URL that comes from a secret can be judged only now. One that cannot be read is reported elsewhere. */
+function checkSecretUrls({ proxy }: RosaSpec): Problem[] {
+  return (['http', 'https'] as const).flatMap((name) => {
+    const url = proxy?.[name];
+    return url instanceof SecretRef && missingSecrets(url).length === 0
+      ? checkProxyUrl(name, revealSecret(url).trim())
+      : [];
   });
-}
-
-export function poolDemands(spec: RosaSpec, names = Object.keys(spec.pools)): Demand[] {
-  return Object.entries(spec.pools)
-    .filter(([name]) => names.includes(name))
-    .map(([name, { instanceType, zone }]) => ({ instanceType, zone, path: ['pools', name, 'instanceType'] }));
-}
-
-async function place({ spec, aws, memory }: Rosa): Promise<Problem[]> {
-  const { network } = spec;
-  const jumpHost = spec.access.jumpHost
-    ? [{ instanceType: JUMP_HOST_TYPE, path: ['access', 'jumpHost'], firstZoneOnly: true }]
-    : [];
-  const demands = [...poolDemands(spec), ...jumpHost];
-  const [offerings, available] = await Promise.all([readOfferings(aws, demands), readZones(aws)]);
-
-  if (network.existing) {
-    const { zones, cidr, problems } = await inspectNetwork(aws, network, network.existing);
-    if (zones.length === 0) return problems;
-    await memory.set({ zones, machineCidr: cidr });
-    return [
-      ...problems,
-      ...(network.cidr ? [] : checkRanges(spec, cidr)),
-      ...checkOfferings(zones, demands, offerings),
-    ];
-  }
-
-  const count = zoneCount(network);
-  const earlier = memory.get().zones;
-  // Subnets may stand in the zones of an earlier, unfinished run.
-  const stillFit = earlier.length === count && checkOfferings(earlier, demands, offerings).length === 0;
-  const zones = Array.isArray(network.zones)
-    ? network.zones
-    : stillFit
-      ? earlier
-      : chooseZones(available, count, demands, offerings);
-  if (zones.length < count || zones.some((zone) => !available.includes(zone))) {
-    return [
-      fault(
-        'zones',
-        ['network', 'zones'],
-        `This account's zones in ${spec.region} are ${available.join(', ')}, and the file asks for ${String(network.zones)}.`,
-        'Ask for zones that it has.',
-      ),
-    ];
-  }
-  await memory.set({ zones, machineCidr: network.cidr });
-  return checkOfferings(zones, demands, offerings);
 }

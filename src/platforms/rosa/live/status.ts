@@ -3,32 +3,33 @@ import { rawVersion } from '../../../ocm/types.js';
 import { fewest, most } from '../pools.js';
 import { isReady, type Rosa } from './context.js';
 import { troubleOf } from './find-cluster.js';
-import { liveSize } from './node-pool-diff.js';
-import { ownerOf } from './node-pool-plan.js';
-import { listNodePools } from './node-pools.js';
+import { listPools } from './live-pool.js';
+import { ownerOf } from './pool-plan.js';
 
 export async function readStatus(rosa: Rosa): Promise<ClusterStatus> {
   const cluster = await rosa.cluster();
-  if (!cluster) return { state: 'absent', healthy: false, pools: [] };
-  const owned = rosa.memory.get().nodePools;
-  const live = isReady(cluster) ? await listNodePools(rosa, cluster) : [];
+  if (!cluster) {
+    const message = rosa.record.exists
+      ? 'An unfinished run, or a teardown that kept data, has left resources. "up" goes on, and "down" lists them.'
+      : undefined;
+    return { state: 'absent', healthy: false, message, pools: [] };
+  }
+  const owned = rosa.memory.get().pools;
+  const live = isReady(cluster) ? await listPools(rosa, cluster) : [];
   const pools = new Map<string, PoolStatus>();
-  for (const nodePool of live) {
-    const name = ownerOf(nodePool.id, owned) ?? nodePool.id;
-    const { ready, min, max } = pools.get(name) ?? { ready: 0, min: 0, max: 0 };
-    const size = liveSize(nodePool);
+  for (const { id, size, ready } of live) {
+    const name = ownerOf(id, owned) ?? id;
+    const sum = pools.get(name) ?? { name, min: 0, max: 0 };
     pools.set(name, {
       name,
-      ready: ready + (nodePool.status?.current_replicas ?? 0),
-      min: min + fewest(size),
-      max: max + most(size),
+      ready: ready === undefined ? undefined : ready + (sum.ready ?? 0),
+      min: sum.min + fewest(size),
+      max: sum.max + most(size),
     });
   }
   return {
     state: cluster.state ?? 'unknown',
-    healthy:
-      isReady(cluster) &&
-      live.every((nodePool) => (nodePool.status?.current_replicas ?? 0) >= fewest(liveSize(nodePool))),
+    healthy: isReady(cluster) && live.every(({ ready, size }) => ready === undefined || ready >= fewest(size)),
     id: cluster.id,
     version: rawVersion(cluster.version),
     topology: cluster.api?.listening && (cluster.api.listening === 'internal' ? 'private' : 'public'),

@@ -1,10 +1,11 @@
 import { randomUUID } from 'node:crypto';
-import { clusterGroups, type Ownership, refuseIfBlocked, sweepLeftovers } from '../../../aws/leftovers.js';
+import { clusterGroups, type Ownership, refuseIfBlocked, sweepLeftovers, tenantsOf } from '../../../aws/leftovers.js';
 import { VPC_ID } from '../../../aws/parts/sources.js';
 import { deleteVolumes, finalSnapshots } from '../../../aws/volumes.js';
 import { NO_WORK, type Stage, type Step, type Work, workOf } from '../../../engine/stage.js';
-import type { Rosa } from './context.js';
-import { ownTags } from './password.js';
+import { caution, fault } from '../../../support/findings.js';
+import { ownTags, type Rosa } from './context.js';
+import { proofsOf } from './find-cluster.js';
 
 // What the cluster made for itself in the account, which matters only when it goes.
 
@@ -12,10 +13,7 @@ function ownership({ memory }: Rosa): Ownership {
   const { infraIds, clusterGroups: groupIds } = memory.get();
   return {
     groupIds,
-    tags: infraIds.flatMap((id): Ownership['tags'] => [
-      ['api.openshift.com/id', id],
-      [`kubernetes.io/cluster/${id}`, 'owned'],
-    ]),
+    tags: proofsOf(infraIds),
   };
 }
 
@@ -37,7 +35,17 @@ export function snapshotsStage(rosa: Rosa): Stage {
     planRemoval: async (run) => {
       const cluster = rosa.deleteData ? undefined : await rosa.cluster();
       if (!cluster || cluster.state === 'uninstalling') return NO_WORK;
-      return finalSnapshots(rosa.aws, cluster.infra_id ?? cluster.id, ownTags(rosa), teardown, run);
+      const hint = 'Stop your workloads first if that matters, and push images that you need to another registry.';
+      const lost = caution(
+        'data-in-cluster',
+        [],
+        "What workloads write after their final snapshot, and the images in the cluster's internal registry, go with the cluster.",
+        hint,
+      );
+      return {
+        ...(await finalSnapshots(rosa.aws, cluster.infra_id ?? cluster.id, ownTags(rosa), teardown, run)),
+        problems: [lost],
+      };
     },
   };
 }
@@ -76,8 +84,13 @@ export function unlessVpcInUse(rosa: Rosa, stage: Stage): Stage {
     ...stage,
     planRemoval: async (run): Promise<Work> => {
       const vpc = rosa.stack.output<string>(VPC_ID);
-      if (!run.preview && vpc && !rosa.spec.network.existing)
-        await refuseIfBlocked(rosa.aws, vpc, rosa.record.uid, run);
+      if (vpc && !rosa.spec.network.existing) {
+        const tenants = await tenantsOf(rosa.aws, vpc, rosa.record.uid);
+        const message = `The VPC ${vpc} would go with this cluster, and other clusters live in it: ${tenants.join(', ')}.`;
+        if (tenants.length > 0)
+          return { changes: [], problems: [fault('vpc-in-use', [], message, 'Run "slipway down" on them first.')] };
+        if (!run.preview) await refuseIfBlocked(rosa.aws, vpc, rosa.record.uid, run);
+      }
       return (await stage.planRemoval?.(run)) ?? NO_WORK;
     },
   };

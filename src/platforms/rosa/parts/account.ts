@@ -1,3 +1,5 @@
+import type { AwsSpec } from '../../../aws/fields.js';
+import { roleSettings } from '../../../aws/parts/iam.js';
 import { Part } from '../../../terraform/part.js';
 
 /** Marks a shared resource as made by Slipway. Any other is used as it is. */
@@ -26,24 +28,27 @@ export function sharedAddresses({ key }: SharedRole): { role: string; policy: st
 }
 
 /** The roles that all ROSA clusters of an account share. */
-export function accountPart(roles: SharedRole[], userTags: Record<string, string>): Part {
+export function accountPart(roles: SharedRole[], spec: AwsSpec): Part {
   const part = new Part('account');
   // The first cluster's tags are set for accounts that demand some; later clusters and administrators may differ.
-  const ignoreChanges = ['tags', 'tags_all', 'description'];
+  const ignoreChanges = ['tags', 'tags_all', 'description', 'path'];
   for (const { key, name, trust, tags, policyArn, ownPolicy } of roles) {
-    const allTags = { ...userTags, ...tags, [SHARED_TAG]: 'true' };
+    const allTags = { ...spec.tags, ...tags, [SHARED_TAG]: 'true' };
     const role = part.resource(
       'aws_iam_role',
       key,
-      { name, assume_role_policy: trust },
-      { tags: allTags, ignoreChanges: [...ignoreChanges, 'max_session_duration', 'permissions_boundary'] },
+      { ...roleSettings(spec), name, assume_role_policy: trust },
+      {
+        tags: allTags,
+        ignoreChanges: [...ignoreChanges, 'max_session_duration', 'permissions_boundary', 'force_detach_policies'],
+      },
     );
     const policy =
       ownPolicy &&
       part.resource(
         'aws_iam_policy',
         key,
-        { name: ownPolicy.name, policy: ownPolicy.document },
+        { name: ownPolicy.name, path: spec.aws.iam.path, policy: ownPolicy.document },
         { tags: allTags, ignoreChanges: [...ignoreChanges, 'policy'] },
       );
     part.resource(

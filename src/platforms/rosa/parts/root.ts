@@ -3,8 +3,10 @@ import { dataPart } from '../../../aws/parts/data.js';
 import { keysPart } from '../../../aws/parts/keys.js';
 import { networkPart } from '../../../aws/parts/network.js';
 import { awsProvider } from '../../../aws/parts/provider.js';
+import { registryPart } from '../../../aws/parts/registry.js';
 import type { Root } from '../../../terraform/root.js';
 import type { RosaSpec } from '../spec.js';
+import { apiPort, extraGroups } from './groups.js';
 import { identityPart } from './identity.js';
 import { clusterKeyUse } from './key-use.js';
 
@@ -14,9 +16,10 @@ export function rosaRoot(spec: RosaSpec): Root {
     parts: [
       keysPart(spec, clusterKeyUse(spec)),
       dataPart(spec),
-      networkPart(spec),
-      identityPart(),
-      accessPart(spec, spec.access.jumpHost),
+      networkPart(spec, extraGroups(spec)),
+      identityPart(spec),
+      accessPart(spec, apiPort(spec)),
+      registryPart(spec),
     ],
   };
 }

@@ -1,34 +1,33 @@
 import pLimit from 'p-limit';
-import { PRIVATE_SUBNETS } from '../../../aws/parts/sources.js';
+import { PRIVATE_SUBNETS, securityGroupOf } from '../../../aws/parts/sources.js';
 import { checkOfferings, readOfferings } from '../../../aws/placement.js';
 import type { Stage, StageRun } from '../../../engine/stage.js';
-import { type Cluster, type NodePool, rawVersion, versionId } from '../../../ocm/types.js';
+import { type Cluster, rawVersion } from '../../../ocm/types.js';
 import { caution, fault, type Problem } from '../../../support/findings.js';
 import { MINUTE, NotYet, waitFor } from '../../../support/wait.js';
+import { nodeGroups } from '../parts/groups.js';
 import { checkPoolVersion } from '../pool-rules.js';
-import { fewest, slotsOf } from '../pools.js';
-import { nodePoolRequest } from '../requests.js';
-import { clusterPath, isReady, type Rosa } from './context.js';
-import { liveSize } from './node-pool-diff.js';
-import { type PoolPlan, planPools } from './node-pool-plan.js';
-import { poolDemands } from './preflight.js';
+import { fewest } from '../pools.js';
+import { poolRequest } from '../requests.js';
+import { isHosted } from '../spec.js';
+import { isReady, type Rosa } from './context.js';
+import type { Gateway } from './gateway.js';
+import { listPools, poolsPath } from './live-pool.js';
+import { poolDemands } from './place.js';
+import { type PoolPlan, planPools } from './pool-plan.js';
 
-export function listNodePools({ ocm }: Rosa, cluster: Cluster): Promise<NodePool[]> {
-  return ocm.list<NodePool>(`${clusterPath(cluster)}/node_pools`);
-}
-
-export function poolsStage(rosa: Rosa): Stage {
-  const { spec, memory, stack } = rosa;
+export function poolsStage(rosa: Rosa, gateway: Gateway): Stage {
+  const { spec, memory } = rosa;
   return {
     name: 'pools',
-    needs: ['cluster'],
+    // On Classic only the cluster itself knows whether a pool's nodes are there.
+    needs: [isHosted(spec) ? 'cluster' : 'login'],
     plan: async (run) => {
       const cluster = await rosa.cluster();
-      const { zones, nodePools, version } = memory.get();
+      const { zones, pools, version } = memory.get();
       // The pools of a cluster that is still installing are not ours to change yet, and count as still to be made.
-      const live =
-        cluster && (isReady(cluster) || Object.keys(nodePools).length > 0) ? await listNodePools(rosa, cluster) : [];
-      const plan = planPools(slotsOf(spec, zones), live, nodePools, stack.output(PRIVATE_SUBNETS) ?? [], zones);
+      const live = cluster && (isReady(cluster) || pools) ? await listPools(rosa, cluster) : [];
+      const plan = planPools(spec, zones, live, pools);
       const { versions, problems } = await checkNewPools(
         rosa,
         plan,
@@ -39,20 +38,20 @@ export function poolsStage(rosa: Rosa): Stage {
         caution(
           'foreign-pool',
           ['pools'],
-          `The node pool ${id} was not made by Slipway, and is left alone.`,
+          `The pool ${id} was not made by Slipway, and is left alone.`,
           'Delete it with the rosa CLI if it is not wanted.',
         ),
       );
       return {
         changes: plan.changes,
         problems: [...problems, ...foreign],
-        apply: cluster && (() => applyPools(rosa, cluster, plan, versions, run)),
+        apply: cluster && (() => applyPools(rosa, gateway, cluster, plan, versions, run)),
       };
     },
   };
 }
 
-/** The version of each pool that gets a new node pool, and what stands in its way. */
+/** The version of each pool that gets new nodes, and what stands in their way. */
 async function checkNewPools(
   { spec, aws, catalog, memory }: Rosa,
   plan: PoolPlan,
@@ -88,30 +87,29 @@ async function checkNewPools(
 /** Adds room, waits for it, and only then takes room away. */
 async function applyPools(
   rosa: Rosa,
+  gateway: Gateway,
   cluster: Cluster,
   plan: PoolPlan,
   versions: Map<string, string>,
   run: StageRun,
 ): Promise<void> {
   const { spec, ocm, memory, stack } = rosa;
-  const path = `${clusterPath(cluster)}/node_pools`;
+  const path = poolsPath(rosa, cluster);
   const limit = pLimit(4);
+  const [staying, going] = [Object.keys(plan.claims), Object.keys(plan.deletes)];
   const patch = (shrinks: boolean): Promise<unknown> =>
     limit.map(
       plan.patches.filter((item) => item.shrinks === shrinks),
       ({ id, body }) => ocm.patch(`${path}/${id}`, body),
     );
-  await memory.set({ nodePools: { ...memory.get().nodePools, ...plan.claims } });
+  await memory.set({ pools: { ...plan.deletes, ...plan.claims } });
 
   await limit.map(plan.creates, ({ slot, id }) => {
-    const body = nodePoolRequest(
-      slot,
-      id,
-      stack.need<string[]>(PRIVATE_SUBNETS)[slot.index] ?? '',
-      versionId(versions.get(slot.poolName) ?? '', spec.channel),
-    );
+    const subnet = stack.need<string[]>(PRIVATE_SUBNETS)[memory.get().zones.indexOf(slot.zone ?? '')];
+    const groups = nodeGroups(spec, (name) => stack.need(securityGroupOf(name))).compute;
+    const body = poolRequest(spec, slot, { id, subnet, groups, version: versions.get(slot.poolName) ?? '' });
     let sent = false;
-    return waitFor({ ...run, what: `OCM to accept the node pool ${id}`, timeoutMs: 2 * MINUTE }, async () => {
+    return waitFor({ ...run, what: `OCM to accept the pool ${id}`, timeoutMs: 2 * MINUTE }, async () => {
       // The reply to the last try may have been lost.
       if (sent && (await ocm.find(`${path}/${id}`))) return true;
       sent = true;
@@ -122,36 +120,56 @@ async function applyPools(
   const shrinking = plan.patches.filter((item) => item.shrinks).map((item) => item.id);
   await waitForPools(
     rosa,
+    gateway,
     cluster,
-    plan.wanted.filter((id) => !shrinking.includes(id)),
+    staying.filter((id) => !shrinking.includes(id)),
     [],
     run,
   );
-  if (shrinking.length + plan.deletes.length > 0) {
+  if (shrinking.length + going.length > 0) {
     await patch(true);
-    for (const id of plan.deletes) await ocm.delete(`${path}/${id}`);
-    await waitForPools(rosa, cluster, plan.wanted, plan.deletes, run);
+    for (const id of going) await ocm.delete(`${path}/${id}`);
+    await waitForPools(rosa, gateway, cluster, staying, going, run);
   }
-  await memory.set({ nodePools: plan.claims });
+  await memory.set({ pools: plan.claims });
+}
+
+/** Hive makes a MachineSet for each zone of a machine pool, and labels it with the pool's id. */
+async function classicNodes(gateway: Gateway, run: StageRun): Promise<Map<string, number>> {
+  type MachineSet = { metadata: { labels?: Record<string, string> }; status?: { readyReplicas?: number } };
+  const ready = new Map<string, number>();
+  for (const { metadata, status } of await (await gateway.kube(run)).list<MachineSet>(
+    'machine.openshift.io/v1beta1',
+    'MachineSet',
+    'openshift-machine-api',
+  )) {
+    const id = metadata.labels?.['hive.openshift.io/machine-pool'] ?? '';
+    ready.set(id, (ready.get(id) ?? 0) + (status?.readyReplicas ?? 0));
+  }
+  return ready;
 }
 
 function waitForPools(
   rosa: Rosa,
+  gateway: Gateway,
   cluster: Cluster,
-  wanted: string[],
+  staying: string[],
   going: string[],
   run: StageRun,
 ): Promise<unknown> {
   return waitFor({ ...run, what: 'nodes', timeoutMs: 60 * MINUTE }, async () => {
-    const live = new Map((await listNodePools(rosa, cluster)).map((pool) => [pool.id, pool]));
-    const short = wanted.flatMap((id) => {
+    const live = new Map((await listPools(rosa, cluster)).map((pool) => [pool.id, pool]));
+    const counted = isHosted(rosa.spec) ? undefined : await classicNodes(gateway, run);
+    const short = staying.flatMap((id) => {
       const pool = live.get(id);
-      const [have, need] = [pool?.status?.current_replicas ?? 0, pool ? fewest(liveSize(pool)) : 1];
-      return have >= need
-        ? []
-        : [`${id} has ${have} of ${need}${pool?.status?.message ? ` (${pool.status.message})` : ''}`];
+      // Spot instances come when the market has them, so nothing waits for those.
+      const [have, need] = [pool?.ready ?? counted?.get(id) ?? 0, pool ? (pool.spot ? 0 : fewest(pool.size)) : 1];
+      return have >= need ? [] : [`${id} has ${have} of ${need}${pool?.message ? ` (${pool.message})` : ''}`];
     });
-    const reasons = [...short, ...going.filter((id) => live.has(id)).map((id) => `${id} is draining`)];
+    const reasons = [
+      ...short,
+      ...going.filter((id) => live.has(id) || counted?.has(id)).map((id) => `${id} is draining`),
+    ];
     return (
       reasons.length === 0 ||
       new NotYet(`${reasons.slice(0, 3).join('; ')}${reasons.length > 3 ? `; and ${reasons.length - 3} more` : ''}`)

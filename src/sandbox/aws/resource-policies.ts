@@ -1,12 +1,20 @@
 import { AwsError, type Call } from './call.js';
 import type { Handler } from './front.js';
 
-/** Moto takes a Deny whose condition is not met for a denial, so bucket policies are kept here and not enforced. */
-export function bucketPolicies(): Record<string, Handler> {
+/** Moto ignores the condition of a Deny. So bucket policies are kept here, and a key policy's Deny is hidden from it. */
+export function resourcePolicies(): Record<string, Handler> {
   const policies = new Map<string, Buffer>();
   const bucketOf = ({ path }: Call): string => path.split(/[/?]/)[1] ?? '';
   const done = { status: 204, headers: {}, body: '' };
+  const hideDeny: Handler = ({ body }, moto) =>
+    moto({ body: Buffer.from(body.toString().replaceAll('\\"Deny\\"', '\\"HiddenDeny\\"')) });
   return {
+    'kms CreateKey': hideDeny,
+    'kms PutKeyPolicy': hideDeny,
+    'kms GetKeyPolicy': async (_, moto) => {
+      const answer = await moto();
+      return { ...answer, body: answer.body.toString().replaceAll('HiddenDeny', 'Deny') };
+    },
     's3 PUT ?policy': async (call) => {
       policies.set(bucketOf(call), call.body);
       return done;

@@ -1,0 +1,47 @@
+import { CreateTagsCommand, EC2Client } from '@aws-sdk/client-ec2';
+import { listSubnets } from '../../../aws/ec2.js';
+import { hasPublicSubnets } from '../../../aws/egress.js';
+import { PUBLIC_SUBNETS } from '../../../aws/parts/sources.js';
+import { fromTagList } from '../../../aws/tags.js';
+import type { Step } from '../../../engine/stage.js';
+import { compareVersions } from '../../../spec/versions.js';
+import { caution, fault, type Problem } from '../../../support/findings.js';
+import { UID_TAG } from '../../../terraform/part.js';
+import { isHosted, type RosaSpec } from '../spec.js';
+import type { Rosa } from './context.js';
+
+// From 4.19, Classic's installer fails if the VPC has a subnet that it was not given and that has no cluster's tag.
+
+const PREFIX = 'kubernetes.io/cluster/';
+const UNMANAGED = `${PREFIX}unmanaged`;
+const minds = (spec: RosaSpec): boolean => !isHosted(spec) && compareVersions(spec.version, '4.19') >= 0;
+
+/** For our subnets that hold only NAT gateways. The tag is set once, so that users can take it off afterwards. */
+export function markSpareSubnets({ spec, aws, stack }: Rosa): Step[] {
+  if (!minds(spec) || spec.topology === 'public' || !hasPublicSubnets(spec)) return [];
+  const Tags = [{ Key: UNMANAGED, Value: 'true' }];
+  return [
+    {
+      change: { action: 'create', address: `subnet-tag/${UNMANAGED}` },
+      run: () => aws.client(EC2Client).send(new CreateTagsCommand({ Resources: stack.need(PUBLIC_SUBNETS), Tags })),
+    },
+  ];
+}
+
+export async function checkOtherSubnets({ spec, aws, record }: Rosa): Promise<Problem[]> {
+  const { existing } = spec.network;
+  if (!minds(spec) || !existing) return [];
+  const given = [...(existing.privateSubnets ?? []), ...(existing.publicSubnets ?? [])];
+  const all = await listSubnets(aws, { 'vpc-id': existing.vpc });
+  const path = ['network', 'existing', 'vpc'];
+  const hint = `Ask the VPC's owner to tag them ${UNMANAGED}=true.`;
+  const message = "Classic's installer fails if the VPC has other subnets without a cluster's tag";
+  // A participant sees neither all of the owner's subnets nor their tags.
+  if (all.some(({ OwnerId }) => OwnerId !== aws.account)) return [caution('other-subnets', path, `${message}.`, hint)];
+  const untagged = all.flatMap(({ SubnetId = '', Tags }) => {
+    const tags = fromTagList(Tags);
+    const claimed = tags[UID_TAG] === record.uid || Object.keys(tags).some((key) => key.startsWith(PREFIX));
+    return claimed || given.includes(SubnetId) ? [] : [SubnetId];
+  });
+  return untagged.length > 0 ? [fault('other-subnets', path, `${message}: ${untagged.join(', ')}.`, hint)] : [];
+}

@@ -1,0 +1,96 @@
+import * as z from 'zod';
+import { caution, fault, type Path, type Problem } from '../support/findings.js';
+import { field, fromText } from './fields.js';
+import { pemFile, SecretRef, secretRef } from './references.js';
+
+const typedUrl = z
+  .string()
+  .trim()
+  .transform((text) => text.replace(/^\w+:\/\//, (scheme) => scheme.toLowerCase()));
+const url = z.union([typedUrl, secretRef], { error: 'a URL, {env: NAME} or {file: PATH}' }).optional();
+
+export const proxyFields = {
+  proxy: field(
+    z
+      .strictObject({
+        http: field(
+          url,
+          'The proxy for HTTP, as `http://host:port`. If it has a password, give it as `{env: NAME}` or `{file: PATH}`.',
+        ),
+        https: field(
+          url,
+          'The proxy for HTTPS. Its scheme says how to talk to the proxy, so it is usually `http://` too.',
+        ),
+        noProxy: field(
+          fromText(
+            (text) => text.split(','),
+            z
+              .array(z.string())
+              .transform((entries) => [...new Set(entries.map((entry) => entry.trim().toLowerCase()).filter(Boolean))]),
+          )
+            .meta({ type: ['array', 'string'] })
+            .default([]),
+          'Domains, addresses and ranges to reach directly, as a list or with commas.',
+        ),
+      })
+      .optional(),
+    'A cluster-wide proxy. Nodes restart when it changes.',
+    'disruptive',
+  ),
+  trustBundle: field(
+    pemFile.optional(),
+    'A PEM file of CA certificates for the cluster to trust, with or without a proxy.',
+    'disruptive',
+  ),
+};
+
+export type ProxySpec = z.output<typeof proxyFields.proxy>;
+export type ProxyUrl = z.output<typeof url>;
+
+export function readProxyUrl(value: ProxyUrl): string | undefined {
+  return value instanceof SecretRef ? value.read().reveal().trim() : value;
+}
+
+/** The URL is not quoted, since it may hold a password. */
+export function checkProxyUrl(name: 'http' | 'https', text: string): Problem[] {
+  const path: Path = ['proxy', name];
+  const schemes = name === 'http' ? ['http'] : ['http', 'https'];
+  const refuse = (why: string, hint: string): Problem[] => [fault('proxy-url', path, `proxy.${name} ${why}.`, hint)];
+  const [, scheme = '', credentials = '', rest = ''] = /^(\w+):\/\/(?:(.*)@)?(.*)$/s.exec(text) ?? [];
+  if (!schemes.includes(scheme))
+    return refuse(
+      `must start with ${schemes.map((item) => `${item}://`).join(' or ')}`,
+      'Write it as http://host:port.',
+    );
+  if (!/^([\w.~-]|%[0-9a-f]{2})*(:([\w.~-]|%[0-9a-f]{2})*)?$/i.test(credentials))
+    return refuse('has a special character in its user name or password', 'Percent-encode it, such as %40 for "@".');
+  if (!/^[\w.-]+(:\d+)?\/?$/.test(rest) || !URL.canParse(text))
+    return refuse('must be a host and a port, with no path or space', 'Write it as http://host:port.');
+  return [];
+}
+
+export function checkProxy(proxy: ProxySpec): Problem[] {
+  if (!proxy) return [];
+  if (!proxy.http && !proxy.https)
+    return [
+      fault('proxy-url', ['proxy'], 'proxy has no URL.', 'Set proxy.http or proxy.https, or remove it.', [
+        ['proxy', 'http'],
+        ['proxy', 'https'],
+      ]),
+    ];
+  return (['http', 'https'] as const).flatMap((name) => {
+    const text = proxy[name];
+    if (typeof text !== 'string') return [];
+    const typed = /:\/\/[^/]*:.*@/.test(text)
+      ? [
+          caution(
+            'proxy-password',
+            ['proxy', name],
+            `proxy.${name} has a password in the file.`,
+            'Give the URL as {env: NAME} or {file: PATH}.',
+          ),
+        ]
+      : [];
+    return [...checkProxyUrl(name, text), ...typed];
+  });
+}
