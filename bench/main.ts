@@ -2,20 +2,27 @@
 import { randomInt } from 'node:crypto';
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { cpus, tmpdir } from 'node:os';
-import { join, resolve } from 'node:path';
+import { basename, join, resolve } from 'node:path';
 import { GetObjectCommand, ListBucketsCommand, S3Client } from '@aws-sdk/client-s3';
 import { stringify } from 'yaml';
 import { type Command, execute, medians, peakMegabytes } from './measure.js';
 
 const EXAMPLE = resolve('examples/rosa-hcp.yaml');
+const LARGEST = resolve('examples/largest.yaml');
 const ROUNDS = 5;
 const dir = mkdtempSync(join(tmpdir(), 'slipway-bench-'));
-const root = join(dir, 'rendered/terraform');
+const rendered = (file: string): string => join(dir, basename(file, '.yaml'));
 const slipway = (...args: string[]): Command => ({
   program: process.execPath,
   args: [resolve('dist/slipway.js'), ...args],
 });
-const tofu = (...args: string[]): Command => ({ program: 'tofu', args, cwd: root });
+const tofu = (file: string, ...args: string[]): Command => ({
+  program: 'tofu',
+  args,
+  cwd: join(rendered(file), 'terraform'),
+});
+const check = (file: string): Command => slipway('check', file);
+const render = (file: string): Command => slipway('render', file, '--out', rendered(file));
 const job = (command: Command) => () => execute(command);
 
 /** A fleet, and a cluster with many pools, from fresh random numbers. */
@@ -39,47 +46,54 @@ function largeInputs(): { fleet: string; wide: string } {
 }
 
 /** Points the rendered directory at the cluster's own state and values, as docs/state.md describes. */
-async function attachToState(): Promise<void> {
+async function attachToState(file: string, name: string): Promise<void> {
+  const root = join(rendered(file), 'terraform');
   const s3 = new S3Client({});
   const bucket = (await s3.send(new ListBucketsCommand())).Buckets?.[0]?.Name;
   const record = await (
-    await s3.send(new GetObjectCommand({ Bucket: bucket, Key: 'clusters/payments/record.json' }))
+    await s3.send(new GetObjectCommand({ Bucket: bucket, Key: `clusters/${name}/record.json` }))
   ).Body?.transformToString();
   writeFileSync(join(root, 'terraform.tfvars.json'), JSON.stringify(JSON.parse(record ?? '').terraform.variables));
   writeFileSync(
     join(root, 'backend.tf.json'),
-    JSON.stringify({ terraform: { backend: { s3: { bucket, key: 'clusters/payments/terraform.tfstate' } } } }),
+    JSON.stringify({ terraform: { backend: { s3: { bucket, key: `clusters/${name}/terraform.tfstate` } } } }),
   );
-  execute(tofu('init'));
+  execute(tofu(file, 'init'));
 }
 
 process.env.SLIPWAY_HOME = dir;
 try {
   const { env, unset } = JSON.parse(execute(slipway('sandbox', 'env', '--json')).stdout);
   for (const name of unset) delete process.env[name];
-  Object.assign(process.env, env, { AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: 'true' });
+  Object.assign(process.env, env, {
+    AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: 'true',
+    OIDC_CLIENT_SECRET: 'bench',
+  });
   const library = await import(resolve('dist/index.js'));
   const { fleet, wide } = largeInputs();
-  const [check, render] = [slipway('check', EXAMPLE), slipway('render', EXAMPLE, '--out', join(dir, 'rendered'))];
 
-  console.error('Building the example in a sandbox');
-  execute(slipway('up', EXAMPLE, '--yes'));
-  execute(render);
-  await attachToState();
+  for (const file of [EXAMPLE, LARGEST]) {
+    console.error(`Building ${basename(file)} in a sandbox`);
+    execute(slipway('up', file, '--yes'));
+    execute(render(file));
+    await attachToState(file, library.load(file).spec.name);
+  }
 
   console.error(`Timing ${ROUNDS} rounds`);
   const t = await medians(
     {
-      'tofu validate': job(tofu('validate')),
-      check: job(check),
-      render: job(render),
+      'tofu validate': job(tofu(EXAMPLE, 'validate')),
+      check: job(check(EXAMPLE)),
+      render: job(render(EXAMPLE)),
+      'check, largest': job(check(LARGEST)),
+      'render, largest': job(render(LARGEST)),
       'check, library': () => library.check(EXAMPLE),
       'render, library': () => library.render(EXAMPLE),
-      'check, 200 pools': job(slipway('check', wide)),
-      'render, 200 pools': job(slipway('render', wide, '--out', join(dir, 'wide'))),
-      'check, 1,000 files': job(slipway('check', fleet)),
+      'check, 200 pools': job(check(wide)),
+      'render, 200 pools': job(render(wide)),
+      'check, 1,000 files': job(check(fleet)),
       // Both fail unless the plan is empty.
-      'tofu plan': job(tofu('plan', '-detailed-exitcode')),
+      'tofu plan': job(tofu(EXAMPLE, 'plan', '-detailed-exitcode')),
       plan: job(slipway('plan', EXAMPLE, '--exit-code')),
       'plan, library': () => library.plan(EXAMPLE),
       'up, no change': job(slipway('up', EXAMPLE)),
@@ -87,6 +101,9 @@ try {
       status: job(slipway('status', EXAMPLE)),
       'status, library': () => library.status(EXAMPLE),
       connect: job(slipway('connect', EXAMPLE, '--', 'true')),
+      'tofu plan, largest': job(tofu(LARGEST, 'plan', '-detailed-exitcode')),
+      'plan, largest': job(slipway('plan', LARGEST, '--exit-code')),
+      'status, largest': job(slipway('status', LARGEST)),
     },
     ROUNDS,
   );
@@ -99,12 +116,13 @@ try {
   for (const [name, seconds] of Object.entries(t)) {
     if (name.startsWith('tofu')) baseline = name;
     const ratio = seconds / t[baseline as keyof typeof t];
-    if (ratio > (targets[name] ?? Number.POSITIVE_INFINITY)) missed.push(name);
-    console.log(`| ${name} | ${seconds.toFixed(3)} | ${ratio.toFixed(3)} | ${baseline} | ${targets[name] ?? ''} |`);
+    const target = targets[name.replace(', largest', '')];
+    if (ratio > (target ?? Number.POSITIVE_INFINITY)) missed.push(name);
+    console.log(`| ${name} | ${seconds.toFixed(3)} | ${ratio.toFixed(3)} | ${baseline} | ${target ?? ''} |`);
   }
-  const memory = { check: peakMegabytes(check), render: peakMegabytes(render) };
+  const memory = { check: peakMegabytes(check(LARGEST)), render: peakMegabytes(render(LARGEST)) };
   console.log(
-    `\nPeak memory: check ${memory.check.toFixed(0)} MB, render ${memory.render.toFixed(0)} MB (target: under 120).`,
+    `\nPeak memory for the largest example: check ${memory.check.toFixed(0)} MB, render ${memory.render.toFixed(0)} MB (target: under 120).`,
   );
   if (Math.max(memory.check, memory.render) >= 120) missed.push('memory');
   console.log(missed.length > 0 ? `Missed: ${missed.join(', ')}.` : 'All targets met.');
