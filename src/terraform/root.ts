@@ -1,6 +1,6 @@
 import type { Files } from '../support/files.js';
 import { stableJson } from '../support/json.js';
-import { type Body, code, toTerraformJson } from './expression.js';
+import { type Body, code, isLiteral, toTerraformJson } from './expression.js';
 import type { Part, Resource, Source } from './part.js';
 
 export interface Provider {
@@ -75,7 +75,8 @@ export function renderRoot({ providers, parts }: Root): Files {
       { source: `./${name}`, ...block(inputs.values(), (input) => [input.name, reference(input)]) },
     ]),
     output: block(
-      parts.flatMap((part) => [...part.outputs.values()]),
+      // A targeted apply does not store a constant, which a bare plan would then show as a change.
+      parts.flatMap((part) => [...part.outputs.values()].filter(({ value }) => !isLiteral(value))),
       (output) => [rootOutput(output), { description: output.description, value: reference(output) }],
     ),
   };

@@ -63,7 +63,7 @@ export class Stack {
   /** An output from the record, without starting OpenTofu. `undefined` until its phase has been applied. */
   output<T>(source: Source): T | undefined {
     const declared = this.options.root.parts.find((part) => part.name === source.part)?.outputs.get(source.name);
-    // A targeted apply leaves out the outputs that no resource feeds.
+    // The root does not repeat an output that no resource feeds.
     const value =
       declared && isLiteral(declared.value) ? declared.value : this.#section.get().outputs[rootOutput(source)];
     return (value ?? undefined) as T | undefined;

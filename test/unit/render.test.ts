@@ -140,3 +140,9 @@ test.each([
   const { spec } = load(files.cluster({ auth: { external, admins: ['alice'] } }));
   expect(roleBindings(spec)).toMatchObject([{ subjects: [{ kind: 'User', name }] }]);
 });
+
+test('the root repeats no constant output, which a bare plan would show as a change', async () => {
+  const { files: rendered } = await render(files.cluster({ network: { egress: 'none' } }));
+  const names = Object.keys(JSON.parse(rendered['terraform/main.tf.json']!).output);
+  expect(names.filter((name) => name.endsWith('subnet_ids'))).toEqual(['network_private_subnet_ids']);
+});
