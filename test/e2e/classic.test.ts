@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { stringify } from 'yaml';
 import { ROOT, scratch } from '../support/files.js';
 import { mutating, spell, useSandbox } from '../support/sandbox.js';
 
@@ -199,7 +200,8 @@ describe('Classic behind a transit gateway and a proxy', () => {
 
 describe('Classic in GovCloud', () => {
   const box = useSandbox('us-gov-west-1');
-  const file = join(ROOT, 'examples/govcloud-classic.yaml');
+  // From 4.19 the installer, and so the simulator, minds the subnets that hold only NAT gateways.
+  const file = files.text(stringify({ extends: join(ROOT, 'examples/govcloud-classic.yaml'), version: '4.20' }));
 
   test('has FIPS and its seventh operator, an empty plan, and leaves only its data', async () => {
     await box.ok(['up', file, '--yes']);
