@@ -98,11 +98,13 @@ export async function tenantsOf(aws: AwsSession, vpcId: string, uid: string): Pr
 export async function refuseIfBlocked(aws: AwsSession, vpcId: string, uid: string, run: StageRun): Promise<void> {
   await waitFor({ ...run, what: 'AWS to release its interfaces', timeoutMs: 10 * MINUTE }, async () => {
     const inVpc = { 'vpc-id': vpcId };
-    const [groups, interfaces, gateways, endpoints] = await Promise.all([
+    const tagged = { [`tag:${UID_TAG}`]: uid };
+    const [groups, interfaces, gateways, endpoints, attachments] = await Promise.all([
       listSecurityGroups(aws, inVpc),
       listInterfaces(aws, inVpc),
-      listNatGateways(aws, { [`tag:${UID_TAG}`]: uid }),
-      listEndpoints(aws, { [`tag:${UID_TAG}`]: uid }),
+      listNatGateways(aws, tagged),
+      listEndpoints(aws, tagged),
+      listAttachments(aws, tagged),
     ]);
     const added = groups.filter((group) => group.GroupName !== 'default');
     const foreignGroups = added.filter((group) => fromTagList(group.Tags)[UID_TAG] !== uid);
@@ -111,9 +113,7 @@ export async function refuseIfBlocked(aws: AwsSession, vpcId: string, uid: strin
       ...gateways.flatMap((gateway) => gateway.NatGatewayAddresses ?? []).map((address) => address.NetworkInterfaceId),
       ...endpoints.flatMap((endpoint) => endpoint.NetworkInterfaceIds ?? []),
     ]);
-    const attached = (await listAttachments(aws, { [`tag:${UID_TAG}`]: uid })).map(
-      (attachment) => attachment.TransitGatewayAttachmentId ?? '',
-    );
+    const attached = attachments.map((attachment) => attachment.TransitGatewayAttachmentId ?? '');
     const foreign = interfaces.filter(
       ({ NetworkInterfaceId, Groups = [], Description = '' }) =>
         !ours.has(NetworkInterfaceId) &&

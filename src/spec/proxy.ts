@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { caution, fault, type Path, type Problem } from '../support/findings.js';
 import { field, fromText } from './fields.js';
-import { pemFile, SecretRef, secretRef } from './references.js';
+import { pemFile, secretRef } from './references.js';
 
 const typedUrl = z
   .string()
@@ -46,10 +46,6 @@ export const proxyFields = {
 
 export type ProxySpec = z.output<typeof proxyFields.proxy>;
 export type ProxyUrl = z.output<typeof url>;
-
-export function readProxyUrl(value: ProxyUrl): string | undefined {
-  return value instanceof SecretRef ? value.read().reveal().trim() : value;
-}
 
 /** The URL is not quoted, since it may hold a password. */
 export function checkProxyUrl(name: 'http' | 'https', text: string): Problem[] {

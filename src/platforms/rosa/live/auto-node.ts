@@ -1,6 +1,6 @@
-import { CreateTagsCommand, EC2Client } from '@aws-sdk/client-ec2';
 import { listSubnets } from '../../../aws/ec2.js';
 import { CLUSTER_KEY, PRIVATE_SUBNETS, securityGroupOf } from '../../../aws/parts/sources.js';
+import { subnetTagStep } from '../../../aws/subnet-tag.js';
 import { type Stage, type StageRun, type Step, type Work, workOf } from '../../../engine/stage.js';
 import type { KubeObject } from '../../../kube/object.js';
 import { messageOf } from '../../../support/errors.js';
@@ -45,15 +45,7 @@ async function enable(rosa: Rosa): Promise<Work> {
   const cluster = await rosa.cluster();
   const subnets = stack.output<string[]>(PRIVATE_SUBNETS) ?? [];
   const tagged = cluster ? await listSubnets(aws, { 'subnet-id': subnets, [`tag:${DISCOVERY_TAG}`]: cluster.id }) : [];
-  const tag: Step = {
-    change: { action: 'create', address: `subnet-tag/${DISCOVERY_TAG}` },
-    run: () =>
-      aws
-        .client(EC2Client)
-        .send(
-          new CreateTagsCommand({ Resources: subnets, Tags: [{ Key: DISCOVERY_TAG, Value: memory.get().clusterId }] }),
-        ),
-  };
+  const tag = subnetTagStep(aws, DISCOVERY_TAG, () => ({ subnets, value: memory.get().clusterId }));
   const body = {
     auto_node: { mode: 'enabled' },
     aws: { auto_node: { role_arn: iamArn(spec, aws.account, 'role', autoNodeRoleName(spec)) } },

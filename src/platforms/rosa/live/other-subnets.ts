@@ -1,7 +1,7 @@
-import { CreateTagsCommand, EC2Client } from '@aws-sdk/client-ec2';
 import { listSubnets } from '../../../aws/ec2.js';
 import { hasPublicSubnets } from '../../../aws/egress.js';
 import { PUBLIC_SUBNETS } from '../../../aws/parts/sources.js';
+import { subnetTagStep } from '../../../aws/subnet-tag.js';
 import { fromTagList } from '../../../aws/tags.js';
 import type { Step } from '../../../engine/stage.js';
 import { compareVersions } from '../../../spec/versions.js';
@@ -19,13 +19,7 @@ const minds = (spec: RosaSpec): boolean => !isHosted(spec) && compareVersions(sp
 /** For our subnets that hold only NAT gateways. The tag is set once, so that users can take it off afterwards. */
 export function markSpareSubnets({ spec, aws, stack }: Rosa): Step[] {
   if (!minds(spec) || spec.topology === 'public' || !hasPublicSubnets(spec)) return [];
-  const Tags = [{ Key: UNMANAGED, Value: 'true' }];
-  return [
-    {
-      change: { action: 'create', address: `subnet-tag/${UNMANAGED}` },
-      run: () => aws.client(EC2Client).send(new CreateTagsCommand({ Resources: stack.need(PUBLIC_SUBNETS), Tags })),
-    },
-  ];
+  return [subnetTagStep(aws, UNMANAGED, () => ({ subnets: stack.need(PUBLIC_SUBNETS), value: 'true' }))];
 }
 
 export async function checkOtherSubnets({ spec, aws, record }: Rosa): Promise<Problem[]> {

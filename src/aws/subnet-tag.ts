@@ -1,0 +1,20 @@
+import { CreateTagsCommand, EC2Client } from '@aws-sdk/client-ec2';
+import type { Step } from '../engine/stage.js';
+import type { AwsSession } from './session.js';
+
+/** Sets a tag that Terraform ignores. `live` is asked when the step runs, since the subnets may not exist before. */
+export function subnetTagStep(
+  aws: AwsSession,
+  key: string,
+  live: () => { subnets: string[]; value: string | undefined },
+): Step {
+  return {
+    change: { action: 'create', address: `subnet-tag/${key}` },
+    run: () => {
+      const { subnets, value } = live();
+      return aws
+        .client(EC2Client)
+        .send(new CreateTagsCommand({ Resources: subnets, Tags: [{ Key: key, Value: value }] }));
+    },
+  };
+}
